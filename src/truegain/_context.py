@@ -1,0 +1,65 @@
+"""What a task or a proposer is built with. All that it reads through here is frozen into the plan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateError
+from jinja2.sandbox import SandboxedEnvironment
+
+from truegain._errors import BadInput
+from truegain._llm import Models
+
+PROMPTS = Path(__file__).parent / "_prompts"
+MAX_FILE_BYTES = 900_000_000  # the ledger keeps a copy, and SQLite's blobs end at a gigabyte
+
+
+@dataclass
+class Context:
+    folder: Path = field(default_factory=Path.cwd)  # paths in options are relative to it
+    models: Models = field(default_factory=Models)
+    own_prompts: Mapping[str, str] = field(default_factory=dict)  # a prompt's name, and the user's file
+    budget: int = 0  # trials in each search: 0 where systems are only scored
+    files: dict[str, Path] = field(default_factory=dict)
+    prompts: dict[str, str] = field(default_factory=dict)
+
+    def file(self, name: str) -> Path:
+        """The path of one of the user's files. A run refuses to resume once that file has changed."""
+        path = self.files.get(name) or self.folder / Path(name).expanduser()
+        if not path.is_file():
+            raise BadInput(
+                f"{name} is a folder, not a file." if path.is_dir() else f"There is no file {name}."
+            )
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BadInput(f"{name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        self.files[name] = path
+        return path
+
+    def text(self, name: str) -> str:
+        """The text of one of the user's source, prompt or instruction files."""
+        try:
+            return self.file(name).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+    def prompt(self, name: str) -> str:
+        """A prompt's template, the user's or the shipped one. Ask for it while being built."""
+        if name not in self.prompts:
+            own = self.own_prompts.get(name)
+            self.prompts[name] = self.text(own) if own else (PROMPTS / f"{name}.j2").read_text("utf-8")
+        return self.prompts[name]
+
+
+def render(template: str, **values: Any) -> str:
+    try:
+        return _compile(template).render(values)
+    except TemplateError as error:
+        raise BadInput(f"A prompt template is wrong: {error}. It can use: {', '.join(values)}.") from None
+
+
+@lru_cache(maxsize=32)
+def _compile(template: str) -> Template:
+    environment = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(template)

@@ -1,0 +1,46 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from scripted import ScriptedServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def serve():
+    """Start scripted servers that stop with the test."""
+    servers = []
+
+    def start(script, port=0):
+        servers.append(ScriptedServer(script, port))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+def setting(name, what):
+    if name not in os.environ:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"set {name} to {what}")
+    return os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    return Path(setting("TRUEGAIN_TEST_DATA", "the folder of public data sets"))
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    url = setting("TRUEGAIN_TEST_MODEL_URL", "the address of a llama.cpp server with SmolLM2")
+    return {"model": "SmolLM2-135M-Instruct", "base_url": url}
+
+
+@pytest.fixture(scope="session")
+def agents_folder():
+    return Path(setting("TRUEGAIN_TEST_AGENTS", "the folder that holds test copies of claude and codex"))
