@@ -1,0 +1,37 @@
+"""The tests behind every verdict. Numbers in, numbers out, and a positive difference is a gain.
+
+SciPy loads its parts on first use and statsmodels is imported late, so importing this is cheap.
+"""
+
+from truegain._stats.effect import ALPHA, Effect, holm, verdict
+from truegain._stats.items import bootstrap, discordant, mantel_haenszel, mcnemar, paired, paired_rmse
+from truegain._stats.odds import logistic
+from truegain._stats.power import arms_power, items_needed, items_power, replicates_needed
+from truegain._stats.racing import RACE, survivors
+from truegain._stats.replicates import Differences, across_tasks, arms
+from truegain._stats.signs import sign_flip, smallest_p
+
+__all__ = [
+    "ALPHA",
+    "RACE",
+    "Differences",
+    "Effect",
+    "across_tasks",
+    "arms",
+    "arms_power",
+    "bootstrap",
+    "discordant",
+    "holm",
+    "items_needed",
+    "items_power",
+    "logistic",
+    "mantel_haenszel",
+    "mcnemar",
+    "paired",
+    "paired_rmse",
+    "replicates_needed",
+    "sign_flip",
+    "smallest_p",
+    "survivors",
+    "verdict",
+]

@@ -1,0 +1,94 @@
+"""What a test finds, and the rules that make a verdict of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from truegain._errors import BadInput
+
+ALPHA = 0.05
+# Numbers that agree to this share of their size differ by rounding alone.
+ROUNDING = 1e-11
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A gain with its 95% and 90% intervals and its two-sided p, from `n` units."""
+
+    estimate: float
+    interval: Interval | None
+    interval90: Interval | None
+    p: float
+    n: int
+    method: str
+
+    def scaled(self, factor: float) -> "Effect":
+        """The same finding in other units."""
+        wide, narrow = (i and (i[0] * factor, i[1] * factor) for i in (self.interval, self.interval90))
+        return replace(self, estimate=self.estimate * factor, interval=wide, interval90=narrow)
+
+    def no_surer_than(self, p: float) -> "Effect":
+        """Take the larger of two p-values. Where that cannot rule out zero, neither may the 95% interval."""
+        p = max(self.p, p)
+        if self.interval is None or p < ALPHA:
+            return replace(self, p=p)
+        return replace(self, p=p, interval=(min(self.interval[0], 0.0), max(self.interval[1], 0.0)))
+
+
+def untestable(estimate: float, n: int) -> Effect:
+    return Effect(float(estimate), None, None, 1.0, n, "too few units to test")
+
+
+def t_effect(estimate: float, error: float, df: float, n: int, method: str) -> Effect:
+    """Student's t for an estimate and its standard error.
+
+    Without spread t is undefined. All that is left is that the `n` units agree in sign.
+    """
+    estimate = float(estimate)
+    if error == 0:
+        point = (estimate, estimate)
+        return Effect(estimate, point, point, 0.0, n, "sign test").no_surer_than(
+            2.0 ** (1 - n) if estimate else 1.0
+        )
+    wide, narrow = (
+        (estimate - half, estimate + half) for half in (scipy.stats.t.ppf([0.975, 0.95], df) * error).tolist()
+    )
+    return Effect(estimate, wide, narrow, float(2 * scipy.stats.t.sf(abs(estimate) / error, df)), n, method)
+
+
+def numbers(values: ArrayLike) -> np.ndarray:
+    array = np.asarray(values, dtype=float)
+    if not np.isfinite(array).all():
+        raise BadInput("A score is missing or infinite, so it cannot be tested.")
+    return array
+
+
+def deviation(values: np.ndarray) -> float:
+    """The sample standard deviation: zero where it is only rounding, and safe from overflow."""
+    size = np.abs(values).max()
+    relative = np.std(values / size, ddof=1) if size else 0.0
+    return float(relative * size) if relative > ROUNDING else 0.0
+
+
+def holm(ps: Iterable[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given."""
+    raw = np.array(list(ps), dtype=float)
+    order = np.argsort(raw)
+    adjusted = np.empty_like(raw)
+    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
+    return np.minimum(adjusted, 1.0).tolist()
+
+
+def verdict(effect: Effect, p_holm: float, margin: float | None = None) -> str:
+    if p_holm < ALPHA and effect.estimate != 0:
+        return "supported" if effect.estimate > 0 else "contradicted"
+    if margin is not None and effect.interval90 is not None:
+        low, high = effect.interval90
+        if -margin < low < high < margin:  # an interval of zero width proves nothing
+            return "equivalent"
+    return "not supported"
