@@ -1,0 +1,8 @@
+"""One chat client for every model, with its cache and its meter."""
+
+from truegain._llm.client import Client, Models
+from truegain._llm.meter import Caps, Meter
+from truegain._llm.reply import Prompt, PromptTooLong, Reply
+from truegain._llm.spec import ModelSpec
+
+__all__ = ["Caps", "Client", "Meter", "ModelSpec", "Models", "Prompt", "PromptTooLong", "Reply"]

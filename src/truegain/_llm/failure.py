@@ -1,0 +1,61 @@
+"""What a failed request means. Servers share status codes and little else, so their words are read too."""
+
+import re
+from dataclasses import dataclass
+
+from truegain._errors import BadInput, Outage
+from truegain._llm.spec import ModelSpec
+
+_OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input|request) (is )?too (long|large)"
+    r"|maximum model length|max_model_len|input token count|too many (input )?tokens",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
+_FILTERED = re.compile(r"content[ _](filter|policy)|moderation|invalid_prompt", re.IGNORECASE)
+
+
+@dataclass
+class Failure(Exception):
+    status: int | None  # None where no HTTP reply came
+    words: str  # the server's own, without secrets
+    wait: float = 0.0  # seconds, where the server asked for a pause
+
+    @property
+    def is_overflow(self) -> bool:
+        return self.status == 413 or (self.status in (400, 422, 500) and bool(_OVERFLOW.search(self.words)))
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.status in (400, 403) and bool(_FILTERED.search(self.words))
+
+    @property
+    def is_about_fields(self) -> bool:
+        return self.status in (400, 422) and not (self.is_overflow or self.is_filtered or self._lacks_credit)
+
+    @property
+    def may_pass(self) -> bool:
+        passing = self.status is None or self.status in (408, 409, 429) or self.status >= 500
+        return passing and not (self.is_overflow or self._lacks_credit)
+
+    @property
+    def _lacks_credit(self) -> bool:
+        return self.status == 402 or bool(_NO_CREDIT.search(self.words))
+
+    def explained(self, spec: ModelSpec) -> BadInput | Outage:
+        server = f"The model server at {spec.endpoint}"
+        said = f"(HTTP {self.status}: {self.words})"
+        if self.status is None:
+            return Outage(f"{server} does not answer ({self.words}). Is it running at that address?")
+        if self._lacks_credit:
+            return Outage(f"{server} says that the account is out of credit {said}.")
+        if self.may_pass:
+            return Outage(f"{server} keeps failing {said}.")
+        if self.status in (401, 403) and spec.key():
+            return BadInput(f"{server} refused the key in {spec.key_name} {said}.")
+        if self.status in (401, 403):
+            cure = f"Set {spec.key_name}" if spec.key_name else "Name the variable that holds it with key_env"
+            return BadInput(f"{server} wants a key {said}. {cure}.")
+        return BadInput(
+            f"{server} refused a call to {spec.model!r} {said}. Check the model's name and the base URL."
+        )
