@@ -1,0 +1,61 @@
+"""Text with commas, semicolons, tabs or bars between its cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from truegain._errors import BadInput
+from truegain._tables.sheet import SAMPLE_ROWS, Row, Sheet, filled, sheet_of
+
+# In order of preference: commas also stand in numbers and prose, and so fit by chance most often.
+_SEPARATORS = "\t;,|"
+_ONE_COLUMN = "\x1f"
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_NUMBER = re.compile(r"[-+]?[\d.]+(,[\d.]+)*")
+_SAMPLE_CHARACTERS = 2_000_000
+
+csv.field_size_limit(2**31 - 1)  # the default is too small for a document in a cell
+
+
+def read_delimited(text: str) -> Sheet:
+    separator = _separator(text[:_SAMPLE_CHARACTERS])
+    return sheet_of(_rows(text, separator), "line", separator)
+
+
+def _separator(sample: str) -> str:
+    """The one that cuts the most rows into the same number of cells."""
+    lines = sample.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+    if told := re.fullmatch(r"sep=(.)", lines[0]):
+        return told[1]
+    if not set(_SEPARATORS) & set(lines[0]) and all(_NUMBER.fullmatch(line) for line in lines[1:] if line):
+        return _ONE_COLUMN
+    fits = {separator: _fit(sample, separator) for separator in _SEPARATORS if separator in sample}
+    return max(fits, key=lambda separator: fits[separator]) if any(fits.values()) else _ONE_COLUMN
+
+
+def _fit(sample: str, separator: str) -> int:
+    rows = islice(csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True), SAMPLE_ROWS)
+    widths = [len(row) for row in rows if filled(row)]
+    split = Counter(width for width in widths if width > 1)
+    if not split or (widths[0] == 1 and 2 * split.total() <= len(widths)):
+        return 0
+    return max(split.values())
+
+
+def _rows(text: str, separator: str) -> Iterator[Row]:
+    lines = (line[0] for line in _LINE.finditer(text))
+    # Strict, or a quote that is never closed would swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error:
+        raise BadInput(
+            f"line {number} has a quote that does not close at the end of its cell. "
+            'Put quotes around the whole cell, and write a quote inside it as "".'
+        ) from None

@@ -1,0 +1,108 @@
+"""A file's format is told from its content, since names mislead: many an `.xls` is text."""
+
+import gzip
+import io
+import json
+import re
+import unicodedata
+import zlib
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from truegain._errors import BadInput
+from truegain._tables.delimited import read_delimited
+from truegain._tables.names import tidy_names
+from truegain._tables.records import read_records
+from truegain._tables.sheet import Sheet, check_size, filled, sheet_of
+
+MAX_BYTES = 1_000_000_000  # after unpacking
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp949", "cp1252", "cp1251", "cp932", "gb18030"]
+_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
+
+
+def read_sheet(path: Path) -> Sheet:
+    content = _content(path)
+    if content.startswith(b"PAR1") and b"\0" in content:
+        return _read_parquet(content)
+    if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        return _read_workbook(content)
+    text = _decode(content)
+    if _JSON.match(text) or {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])):
+        return read_records(text)
+    return read_delimited(text)
+
+
+def cell_text(value: Any) -> str:
+    """A value that came with a type, as it would stand in a CSV file."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)  # noqa: SIM115
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadInput(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+    if len(content) > MAX_BYTES:
+        raise BadInput(f"it is larger than the limit of {MAX_BYTES // 10**6:,} MB.")
+    return content
+
+
+def _decode(content: bytes) -> str:
+    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise BadInput("it is not text, Parquet or a workbook. Save it as CSV in UTF-8.")
+    return unicodedata.normalize("NFC", str(text)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_workbook(content: bytes) -> Sheet:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        grids = {name: _grid(book, name) for name in shown}
+    except CalamineError as error:
+        raise BadInput(
+            f"it is not a workbook that can be opened ({error}). Unpack it, or save it as CSV."
+        ) from None
+    tables = [name for name, grid in grids.items() if sum(filled(row) > 1 for row in grid[:200]) > 1]
+    if len(tables) > 1:
+        raise BadInput(
+            f"the sheets {', '.join(map(repr, tables))} each hold a table. Hide or delete all but one."
+        )
+    grid = grids[tables[0]] if tables else max(grids.values(), key=len, default=[])
+    return sheet_of(enumerate(grid, 1), "row")
+
+
+def _grid(book: CalamineWorkbook, name: str) -> list[list[str]]:
+    """A workbook keeps every number as a float, so the label 7 comes as 7.0."""
+    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    return [
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in rows
+    ]
+
+
+def _read_parquet(content: bytes) -> Sheet:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        check_size(file.metadata.num_rows, len(file.schema_arrow))
+        table = file.read()
+    except (pa.ArrowException, OSError) as error:
+        raise BadInput(f"it is not a whole Parquet file ({error}).") from None
+    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    cells = pd.DataFrame(dict(zip(tidy_names(table.column_names), map(_texts, table.columns), strict=True)))
+    return Sheet(cells.set_axis(cells.index + 1), "row")
+
+
+def _texts(values: pa.ChunkedArray) -> pd.Series:
+    if pa.types.is_nested(values.type):
+        return pd.Series(map(cell_text, values.to_pylist()), dtype="str")
+    return pd.Series(values.cast(pa.large_string()).fill_null(""), dtype="str")

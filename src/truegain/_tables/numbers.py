@@ -1,0 +1,44 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5 and (12) and $5 and 12 kg."""
+
+import pandas as pd
+import pyarrow as pa
+
+_PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
+# For each decimal mark, the numbers that can be written with it. Groups of two are India's.
+_WRITTEN = {
+    ".": rf"{_PLAIN}|[-+]?[1-9]\d{{0,2}}(?:(?:,\d\d)*,\d{{3}}|(?:[, ']\d{{3}})+)(?:\.\d*)?",
+    ",": r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?|(?i:inf|infinity))",
+}
+_UNIT = r"[$€£¥₩₹] ?| ?[$€£¥₩₹%원円元]$| [A-Za-z°µμ][A-Za-z/]{0,7}[23]?$"
+
+
+def is_plain(cells: pd.Series) -> bool:
+    return bool(cells.str.fullmatch(_PLAIN).all())
+
+
+def bare(cells: pd.Series) -> pd.Series:
+    """The cells in ASCII with the sign in front, and without a unit if they share one."""
+    cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace("’", "'")
+    units = cells.drop_duplicates().str.extract(f"({_UNIT})", expand=False).dropna().str.strip()
+    if units.nunique() == 1:
+        cells = cells.str.replace(_UNIT, "", regex=True)
+    return cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
+
+
+def fits(cells: pd.Series) -> dict[str, pd.Series]:
+    """For each decimal mark, which cells are numbers."""
+    return {mark: cells.str.fullmatch(f"(?:{pattern})") for mark, pattern in _WRITTEN.items()}
+
+
+def is_code(cells: pd.Series) -> bool:
+    """Postcodes and long identifiers, which would lose digits as numbers."""
+    return bool(cells.str.fullmatch(r"0\d+|\d{19,}").any() and cells.str.isdigit().all())
+
+
+def to_numbers(cells: pd.Series, mark: str) -> pd.Series:
+    """Arrow's parser gives the nearest float, which pandas' own does not always."""
+    digits = cells.str.replace(r"^\+|[ ',]" if mark == "." else r"^\+|[ '.]", "", regex=True).str.replace(
+        ",", "."
+    )
+    whole = digits.str.fullmatch(r"-?\d{1,18}").all()
+    return pd.Series(pa.array(digits).cast(pa.int64() if whole else pa.float64()).to_numpy(), cells.index)

@@ -1,0 +1,75 @@
+"""The one way in for users' tables."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from truegain._errors import BadInput
+from truegain._tables.formats import cell_text, read_sheet
+from truegain._tables.names import matches
+from truegain._tables.sheet import Sheet
+from truegain._tables.values import typed, words
+
+
+def read_table(path: Path | str, text: bool | Collection[str] = False) -> pd.DataFrame:
+    """Columns of numbers, dates, truth values or text.
+
+    With `text=True` every cell stays the text it was, and JSON values stay as they are.
+    `text` may instead name the columns to leave as text, whatever they hold: those about to be dropped, say.
+    """
+    return read_tables([path], text)
+
+
+def read_tables(paths: Iterable[Path | str], text: bool | Collection[str] = False) -> pd.DataFrame:
+    """Several files with the same columns, joined in order, under the first file's names."""
+    sheets = _read_sheets([Path(path) for path in paths], aligned=text is not True)
+    if text is True:
+        return pd.concat([sheet.cells for _, sheet in sheets], ignore_index=True)
+    frames = []
+    for path, sheet in sheets:
+        with _naming(path):
+            frames.append(
+                typed(sheet, [found for name in text or () for found in matches(name, sheet.cells)])
+            )
+    joined = pd.concat(frames, ignore_index=True)
+    for name in joined.columns[
+        joined.dtypes == "object"
+    ]:  # numbers in one file, and words or nothing in another
+        written = pd.concat([sheet.cells[name] for _, sheet in sheets], ignore_index=True)
+        joined[name] = words(written)
+    return joined
+
+
+def _read_sheets(paths: list[Path], aligned: bool) -> list[tuple[Path, Sheet]]:
+    sheets: list[tuple[Path, Sheet]] = []
+    for path in paths:
+        with _naming(path):
+            sheet = read_sheet(path)
+            if sheet.cells.empty:
+                raise BadInput("it has no rows of data.")
+            cells = _like(sheet.cells, sheets[0][1].cells, paths[0]) if sheets else sheet.cells
+            if aligned and (cells.dtypes == "object").any():
+                cells = cells.map(cell_text).astype("str")
+            sheets.append((path, replace(sheet, cells=cells)))
+    return sheets
+
+
+def _like(cells: pd.DataFrame, first: pd.DataFrame, first_path: Path) -> pd.DataFrame:
+    found = [matches(name, cells) for name in first]
+    if lacking := [name for name, own in zip(first, found, strict=True) if len(own) != 1]:
+        raise BadInput(f"it lacks the column {lacking[0]!r}, which {first_path.name} has.")
+    own = [names[0] for names in found]
+    if extra := [name for name in cells if name not in own]:
+        raise BadInput(f"it has the column {extra[0]!r}, which {first_path.name} lacks.")
+    return cells[own].set_axis(first.columns, axis=1)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{path.name}: {error}") from None

@@ -1,0 +1,102 @@
+"""A table's cells as they were written, and where the table lies among a file's rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from statistics import multimode
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from truegain._errors import BadInput
+from truegain._tables.names import tidy_names
+
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 10_000
+SAMPLE_ROWS = 200  # the separator and the header are told from this many
+_BATCH_CELLS = 200_000  # only this many cells are Python strings at a time
+_SPACES = " \t\0\u00a0\u3000"
+
+Row = tuple[int, list[str]]  # its number in the file, and its cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    cells: pd.DataFrame  # indexed by each row's number in the file, so that a message can name it
+    place: str  # what those numbers count: "line", "row" or "record"
+    separator: str | None = None
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise BadInput(f"it has more rows than the limit of {MAX_ROWS:,}.")
+    if columns > MAX_COLUMNS:
+        raise BadInput(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def sheet_of(rows: Iterator[Row], place: str, separator: str | None = None) -> Sheet:
+    """The table in a grid of text, without the title above it or its empty rows and margins."""
+    sample = list(islice(rows, SAMPLE_ROWS))
+    top = _header_position([cells for _, cells in sample])
+    header = sample[top][1]
+    check_size(0, len(header))
+    body = _full_rows(chain(sample[top + 1 :], rows), header, place)
+    cells = _frame_of(body, len(header))
+    kept = [n for n, name in enumerate(header) if name.strip() or not _is_margin(cells[n], first=n == 0)]
+    return Sheet(cells[kept].set_axis(tidy_names(header[n] for n in kept), axis=1), place, separator)
+
+
+def filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
+def _reach(cells: Sequence[str]) -> int:
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def _header_position(rows: list[list[str]]) -> int:
+    """A title or an export note is narrower than the table, and is mostly empty or set off by an empty row."""
+    used = [row for row in rows if filled(row)]
+    if not used:
+        raise BadInput("it is empty.")
+    reach, width = max(multimode(map(_reach, used))), max(multimode(map(filled, used)))
+    first_wide = next(n for n, row in enumerate(rows) if _reach(row) >= reach)
+    start = max((n + 1 for n in range(first_wide) if not filled(rows[n])), default=0)
+    for position, row in enumerate(rows[start:], start):
+        unnamed_index = _reach(row) == reach == 2
+        if 2 * filled(row) > width or unnamed_index:
+            return position
+    return start
+
+
+def _full_rows(rows: Iterable[Row], header: list[str], place: str) -> Iterator[Row]:
+    width, named = len(header), _reach(header)
+    for number, cells in rows:
+        if not any(map(str.strip, cells)):
+            continue
+        if len(cells) != width:
+            if len(cells) < named or filled(cells[width:]):
+                raise BadInput(
+                    f"{place} {number} has {len(cells)} cell{'s' * (len(cells) > 1)} and the header has {named}. "
+                    "Complete or delete it, or put quotes around a value that holds the separator."
+                )
+            cells = (cells + [""] * width)[:width]
+        yield number, cells
+
+
+def _frame_of(rows: Iterator[Row], width: int) -> pd.DataFrame:
+    numbers: list[int] = []
+    columns: list[list[pa.Array]] = [[] for _ in range(width)]
+    while batch := list(islice(rows, _BATCH_CELLS // width)):
+        numbers += (number for number, _ in batch)
+        check_size(len(numbers), width)
+        for chunks, cells in zip(columns, zip(*(cells for _, cells in batch), strict=True), strict=True):
+            chunks.append(pc.utf8_trim(pa.array(cells, pa.large_string()), _SPACES))
+    texts = (pd.array(pa.chunked_array(chunks, pa.large_string()), dtype="str") for chunks in columns)
+    return pd.DataFrame(dict(enumerate(texts)), index=numbers)
+
+
+def _is_margin(unnamed: pd.Series, first: bool) -> bool:
+    """Whether a column with no name is empty, or holds the row numbers that pandas and R put first."""
+    return (unnamed == "").all() or (first and unnamed.str.isdigit().all() and unnamed.is_unique)

@@ -1,0 +1,123 @@
+"""From text to numbers, dates and truth values. Where a cell can be read in two ways, nothing is guessed."""
+
+from collections.abc import Collection
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+
+from truegain._errors import BadInput
+from truegain._tables import dates, numbers
+from truegain._tables.sheet import Sheet
+
+_MISSING = r"(?:|NA|<NA>|\\N|(?i:n/a|nan|null)|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))"
+# Among words these may be categories. Among numbers or dates they are gaps.
+_GAP = r"(?i:na|n\.a\.|nat|none|nil|missing|unknown|[-–—?.]+)"
+_TOTAL = r"(?i:(?:grand )?totals?|sum|summe|gesamt|합계|총계|合计|合計):?"
+_STRAY_SHARE = 0.01  # up to this share of words, a column of measurements has typos and is not text
+_MEASUREMENTS = 20  # more different whole numbers than this are not codes for categories
+
+
+def typed(sheet: Sheet, as_text: Collection[str] = ()) -> pd.DataFrame:
+    _refuse_totals(sheet)
+    columns = {name: _Column(sheet, name) for name in sheet.cells if name not in as_text}
+    marks = {column.marks[0] for column in columns.values() if len(column.marks) == 1}
+    return pd.DataFrame(
+        {
+            name: columns[name].values(marks) if name in columns else words(sheet.cells[name])
+            for name in sheet.cells
+        }
+    )
+
+
+def words(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells.str.fullmatch(_MISSING)).str.replace("\u00a0", " ")
+
+
+class _Column:
+    def __init__(self, sheet: Sheet, name: str) -> None:
+        self.sheet, self.name = sheet, name
+        cells = sheet.cells[name]
+        self.cells = self.bare = cells[~cells.str.fullmatch(f"(?:{_MISSING}|{_GAP})")]
+        if not numbers.is_plain(self.cells) and self.cells.str.contains(r"[0-9０-９]").mean() > 0.5:
+            self.bare = numbers.bare(self.cells)
+        self.fits = numbers.fits(self.bare)
+        self.marks = [mark for mark, fit in self.fits.items() if fit.all()]
+
+    def values(self, file_marks: set[str]) -> pd.Series:
+        """`file_marks` are the decimal marks that some column of the file leaves no doubt of."""
+        text = self.sheet.cells[self.name]
+        if self.cells.empty:
+            return words(text) if words(text).count() else pd.Series(np.nan, text.index)
+        if self.marks and not numbers.is_code(self.bare):
+            return numbers.to_numbers(self.bare, self._mark(file_marks)).reindex(text.index)
+        if self.cells.str.fullmatch("(?i:true|false)").all():
+            truths = self.cells.str.lower() == "true"
+            return truths if len(truths) == len(text) else truths.astype("boolean").reindex(text.index)
+        if (found := self._dates()) is not None:
+            return found.reindex(text.index)
+        self._refuse_typos()
+        return words(text)
+
+    def _mark(self, file_marks: set[str]) -> str:
+        if len(self.marks) == 1:
+            return self.marks[0]
+        doubtful = self.bare.str.contains("[.,]")  # 1.234 or 1,234
+        if not doubtful.any() or self.sheet.separator is None:
+            return "."
+        if len(file_marks) == 1:
+            return next(iter(file_marks))
+        if self.sheet.separator == "," or (self.sheet.separator != ";" and numbers.is_plain(self.bare)):
+            return "."
+        self._refuse(
+            doubtful,
+            "may have decimals or thousands. Save the numbers without thousands separators, "
+            "in a file with commas between its cells, or as a workbook",
+        )
+
+    def _dates(self) -> pd.Series | None:
+        readings = sorted(dates.readings(self.cells), key=pd.Series.count, reverse=True)
+        if not readings or not _few(readings[0].isna()):
+            return None
+        best = readings[0]
+        if best.hasnans:
+            self._refuse(best.isna(), "is not a date like the others. Correct it, or empty the cell")
+        for other in readings[1:]:
+            if not other.hasnans and not other.equals(best):
+                self._refuse(other != best, "may have the day or the month first. Write dates as 2024-01-31")
+        return best
+
+    def _refuse_typos(self) -> None:
+        point, comma = self.fits["."], self.fits[","]
+        if (point | comma).all() and not self.marks and self.bare.str.fullmatch(r".*\d,\d\d?").any():
+            self._refuse(
+                ~max(point, comma, key=pd.Series.sum), "has another decimal mark than the others. Use one"
+            )
+        fit = max(point, comma, key=pd.Series.sum)
+        found = self.bare[fit]
+        if (
+            not fit.all()
+            and _few(~fit)
+            and (found.str.contains("[.,]").any() or found.nunique() > _MEASUREMENTS)
+        ):
+            self._refuse(~fit, "is not a number like the others. Correct it, or empty the cell")
+
+    def _refuse(self, wrong: pd.Series, why: str) -> NoReturn:
+        number = wrong.idxmax()
+        raise BadInput(
+            f"{self.sheet.place} {number}, column {self.name!r}: {self.cells[number][:60]!r} {why}."
+        )
+
+
+def _few(wrong: pd.Series) -> bool:
+    return wrong.sum() <= max(1, _STRAY_SHARE * len(wrong)) and wrong.mean() < 0.5
+
+
+def _refuse_totals(sheet: Sheet) -> None:
+    """A last row that says "Total" where no other row does would be learned from as an item."""
+    last = sheet.cells.iloc[-1]
+    for name, word in last[last.str.fullmatch(_TOTAL)].items():
+        if len(sheet.cells) > 2 and (sheet.cells[name] == word).sum() == 1:
+            raise BadInput(
+                f"{sheet.place} {last.name} is a row of totals ({word!r}), and no item. Delete it."
+            )

@@ -1,0 +1,26 @@
+"""CSV that is safe to open in a spreadsheet."""
+
+import re
+from typing import Any
+
+import pandas as pd
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]\d*\.?\d+([eE][+-]?\d+)?")
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers."""
+    safe = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool", "datetime"]):
+        safe[name] = pd.Series([_as_text(cell) for cell in frame[name]], frame.index, dtype=object)
+    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+
+
+def _as_text(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    text = cell.replace("\r\n", "\n").replace(
+        "\r", "\n"
+    )  # a bare return goes unquoted, and would start a row
+    return f"'{text}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else text
