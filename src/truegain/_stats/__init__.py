@@ -6,13 +6,14 @@ SciPy loads its parts on first use and statsmodels is imported late, so importin
 from truegain._stats.effect import ALPHA, Effect, holm, verdict
 from truegain._stats.items import bootstrap, discordant, mantel_haenszel, mcnemar, paired, paired_rmse
 from truegain._stats.odds import logistic
-from truegain._stats.power import arms_power, items_needed, items_power, replicates_needed
+from truegain._stats.power import MAX_REPLICATES, arms_power, items_needed, items_power, replicates_needed
 from truegain._stats.racing import RACE, survivors
 from truegain._stats.replicates import Differences, across_tasks, arms
 from truegain._stats.signs import sign_flip, smallest_p
 
 __all__ = [
     "ALPHA",
+    "MAX_REPLICATES",
     "RACE",
     "Differences",
     "Effect",

@@ -1,0 +1,167 @@
+"""A run's only state: hash-chained events and content-addressed blobs in one SQLite file."""
+
+import json
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from truegain._errors import BadInput, Outage
+from truegain._records import canonical, digest
+
+FILENAME = "ledger.sqlite"
+FORMAT = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE events (number INTEGER PRIMARY KEY, time TEXT, kind TEXT, data TEXT, hash TEXT);
+CREATE TABLE blobs (hash TEXT PRIMARY KEY, content BLOB);
+CREATE TABLE head (hash TEXT);
+INSERT INTO head VALUES ('');
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Event(NamedTuple):
+    number: int
+    time: str
+    kind: str
+    data: dict[str, Any]
+    hash: str
+
+
+class Ledger:
+    """Safe to share between threads. One process may write, and any number may read."""
+
+    def __init__(self, folder: Path, *, write: bool = False) -> None:
+        self.folder = folder
+        self._lock = threading.RLock()
+        if not write and not (folder / FILENAME).is_file():
+            raise BadInput(f"{folder} is not a run folder: it has no {FILENAME}.")
+        with ExitStack() as opened, self._guard():
+            if write:
+                opened.enter_context(_sole_writer(folder))
+            self._db = sqlite3.connect(folder / FILENAME, timeout=30, check_same_thread=False)
+            opened.callback(self._db.close)
+            self._check_format(write)
+            if write:
+                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+                opened.callback(self._leave_one_file)
+            self._opened = opened.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        with self._lock:
+            self._opened.close()
+
+    @property
+    def head(self) -> str:
+        """The last event's hash, which vouches for all before it."""
+        return "".join(row[0] for row in self._query("SELECT hash FROM head"))
+
+    def append(self, kind: str, data: dict[str, Any]) -> Event:
+        text, now = canonical(data), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        with self._guard(), self._db:
+            link = _link(self.head, now, kind, text)
+            row = self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (now, kind, text, link))
+            self._db.execute("UPDATE head SET hash = ?", (link,))
+        return Event(row.lastrowid or 0, now, kind, json.loads(text), link)
+
+    def events(self) -> Iterator[Event]:
+        for number, when, kind, text, link in self._query("SELECT * FROM events ORDER BY number"):
+            yield Event(number, when, kind, json.loads(text), link)
+
+    def put(self, content: str | bytes) -> str:
+        raw = content.encode(errors="replace") if isinstance(content, str) else content
+        name, packed = digest(raw), zlib.compress(raw, 1)
+        with self._guard(), self._db:
+            self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, packed))
+        return name
+
+    def get(self, name: str) -> bytes:
+        if (content := self._intact(name)) is None:
+            raise BadInput(f"The ledger is damaged: blob {name[:12]} is missing or changed.")
+        return content
+
+    def text(self, name: str) -> str:
+        return self.get(name).decode()
+
+    def blob_names(self) -> set[str]:
+        return {row[0] for row in self._query("SELECT hash FROM blobs")}
+
+    def faults(self) -> Iterator[str]:
+        """Every break in the chain, and every blob that is not what its name says."""
+        previous, expected = "", 1
+        for number, when, kind, text, link in self._query("SELECT * FROM events ORDER BY number"):
+            if number != expected:
+                yield f"event {expected} is missing"
+            elif link != _link(previous, when, kind, text):
+                yield f"event {number} ({kind}) was edited or moved"
+            previous, expected = link, number + 1
+        if previous != self.head:
+            yield "the last events are missing or moved"
+        for name in sorted(self.blob_names()):
+            if self._intact(name) is None:
+                yield f"blob {name[:12]} was changed"
+
+    def _intact(self, name: str) -> bytes | None:
+        for (packed,) in self._query("SELECT content FROM blobs WHERE hash = ?", name):
+            with suppress(zlib.error, TypeError):
+                if digest(content := zlib.decompress(packed)) == name:
+                    return content
+        return None
+
+    def _check_format(self, write: bool) -> None:
+        [(found,)] = self._query("PRAGMA user_version")
+        if found > FORMAT:
+            raise BadInput(
+                f"{self.folder} was written by a newer truegain (format {found}; this one reads up to "
+                f"{FORMAT}). Upgrade truegain to open it."
+            )
+        if not found and write:
+            self._db.executescript(_SCHEMA)
+
+    def _leave_one_file(self) -> None:
+        # Without a write-ahead log the folder opens on read-only media. A reader may be in the way.
+        with suppress(sqlite3.Error):
+            self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
+
+    def _query(self, sql: str, *values: str) -> list[Any]:
+        with self._guard():
+            return self._db.execute(sql, values).fetchall()
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except sqlite3.DatabaseError as error:
+                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+                if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                    raise Outage(f"The ledger cannot be written ({error}). Is the disk full?") from None
+                raise BadInput(f"The ledger in {self.folder} cannot be used: {error}.") from None
+
+
+def _link(previous: str, when: str, kind: str, text: str) -> str:
+    return digest(f"{previous}\n{when}\n{kind}\n{text}")
+
+
+@contextmanager
+def _sole_writer(folder: Path) -> Iterator[None]:
+    if folder.is_file():
+        raise BadInput(f"{folder} is a file. A run needs a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / ".lock", thread_local=False).acquire(timeout=0)
+    except Timeout:
+        raise BadInput(f"Another process is running in {folder}. Wait for it, or stop it first.") from None
+    with held:
+        yield

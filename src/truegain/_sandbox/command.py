@@ -1,0 +1,59 @@
+"""Runs a program that is trusted, but may hang, print without end or leave children behind."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from .kept import Kept
+from .limits import MAX_COMMAND_OUTPUT_BYTES
+from .output import Output
+from .stopping import stoppable
+
+
+def run_command(
+    argv: Sequence[str | Path],
+    cwd: str | Path,
+    limits_seconds: float | None,
+    env: Mapping[str, str] | None = None,
+    stdin: str | bytes | None = None,
+) -> tuple[int | None, str, str]:
+    """The exit code, or None at the time limit, then standard output and standard error.
+
+    As in a shell, a program that cannot be started exits with 127. `env` is the whole environment.
+    """
+    given = stdin.encode() if isinstance(stdin, str) else stdin or b""
+    pipe = subprocess.PIPE
+    kept = Kept(argv, os.environ if env is None else env, cwd, given, stdout=pipe, stderr=pipe)
+    readers = [Reader(kept.process.stdout), Reader(kept.process.stderr)]
+    try:
+        with stoppable(kept.kill):
+            code = kept.process.wait(limits_seconds)
+    except subprocess.TimeoutExpired:
+        code = None
+    finally:
+        kept.close()
+    return code, readers[0].text(), readers[1].text()
+
+
+class Reader(threading.Thread):
+    """Empties a pipe, so that its writer never waits."""
+
+    def __init__(self, pipe: IO[bytes] | None) -> None:
+        super().__init__(daemon=True)
+        self._pipe = pipe
+        self._output = Output(MAX_COMMAND_OUTPUT_BYTES)
+        self.start()
+
+    def run(self) -> None:
+        assert self._pipe
+        with self._pipe:
+            while chunk := os.read(self._pipe.fileno(), 1 << 16):
+                self._output.add(chunk)
+
+    def text(self) -> str:
+        # Outside Linux a child can escape the keeper and hold the pipe open.
+        self.join(timeout=5)
+        return str(self._output)

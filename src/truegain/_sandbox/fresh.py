@@ -1,0 +1,68 @@
+"""Where forking is unsafe or missing, a guest is a fresh interpreter that calls back on loopback."""
+
+import json
+import secrets
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from .._errors import Outage
+from . import system
+from .command import Reader
+from .kept import Kept
+from .limits import START_SECONDS
+from .link import Link
+from .stopping import stoppable
+
+
+class FreshProcess:
+    def __init__(self, driver: Path) -> None:
+        # Windows can neither hand a child a socket simply nor wait on a pipe.
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            tokens = [secrets.token_hex(16), secrets.token_hex(16)]
+            orders = {
+                "driver": str(driver),
+                "libraries": system.libraries(),
+                "address": listener.getsockname(),
+                "tokens": tokens,
+            }
+            self._kept = Kept(
+                system.python("alone"),
+                system.environment(),
+                stdin=json.dumps(orders).encode(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+            self._log = Reader(self._kept.process.stdout)
+            try:
+                with stoppable(self._kept.kill):
+                    self.link = Link(*(self._accept(listener, token) for token in tokens))
+            except BaseException:
+                self._kept.close()
+                raise
+
+    def kill(self) -> None:
+        self._kept.kill()
+
+    def close(self, wait: bool = True) -> int | str:
+        code = self._kept.close()
+        self.link.close()
+        return code
+
+    def _accept(self, listener: socket.socket, token: str) -> socket.socket:
+        """Any local program can connect, so the guest proves itself with a token."""
+        listener.settimeout(0.1)
+        deadline = time.monotonic() + START_SECONDS
+        while self._kept.process.poll() is None and time.monotonic() < deadline:
+            with suppress(TimeoutError):
+                caller, _ = listener.accept()
+                caller.settimeout(5)
+                with suppress(OSError):
+                    if secrets.compare_digest(caller.recv(len(token)), token.encode()):
+                        caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+                        return caller
+                caller.close()
+        self._kept.close()
+        raise Outage(f"The sandbox did not start. {self._log.text()}".strip())

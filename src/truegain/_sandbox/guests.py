@@ -1,0 +1,138 @@
+"""A guest is one process that holds one candidate. The host calls the driver's functions in it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from .._errors import Outage
+from . import faults, system
+from .faults import CandidateFault, ServerLost
+from .forked import ForkedProcess, server_for
+from .fresh import FreshProcess
+from .inside import wire
+from .limits import MAX_SOURCE_CHARACTERS, START_SECONDS, Limits
+from .stopping import stoppable
+
+Process = ForkedProcess | FreshProcess
+Answer = Callable[[Any], Any]
+
+
+def warm(driver: Path) -> None:
+    """Start the driver's server now, without waiting for it."""
+    if system.CAN_FORK:
+        server_for(driver.absolute())
+
+
+@contextmanager
+def spawn(
+    driver: Path, source: str, limits: Limits, answer: Answer | None = None, seed: int = 0
+) -> Iterator["Guest"]:
+    """A fresh process with fresh scratch. Both are gone when the block ends."""
+    try:
+        process = _start(driver.absolute(), limits)
+    except ServerLost:
+        process = _start(driver.absolute(), limits)
+    guest = Guest(process, driver, source, limits, answer, seed)
+    try:
+        with stoppable(guest.interrupt):
+            yield guest
+    finally:
+        guest.close()
+
+
+def _start(driver: Path, limits: Limits) -> Process:
+    """Wait until the process is confined and ready, so that starting costs the candidate no time."""
+    process = ForkedProcess(driver, limits.memory_mb) if system.CAN_FORK else FreshProcess(driver)
+    process.link.allow(START_SECONDS)
+    try:
+        with stoppable(process.kill):
+            process.link.receive()
+    except BaseException as error:
+        process.close(wait=isinstance(error, EOFError))
+        if isinstance(error, EOFError | TimeoutError):
+            raise Outage(f"The sandbox did not start. {process.link.output}".strip()) from None
+        raise
+    return process
+
+
+class Guest:
+    """It outlives an exception in the candidate, but no other fault."""
+
+    def __init__(
+        self, process: Process, driver: Path, source: str, limits: Limits, answer: Answer | None, seed: int
+    ) -> None:
+        self.alive = True
+        self.confinement = system.confinement()
+        self._process = process
+        self._link = process.link
+        self._driver = driver
+        self._source = source
+        self._limits = limits
+        self._answer = answer
+        self._unsent = {"source": source, "seed": seed}
+        self._interrupted = False
+
+    @property
+    def output(self) -> str:
+        """What it has printed, with the middle left out if that is long."""
+        return str(self._link.output)
+
+    def call(self, name: str, /, **kwargs: Any) -> Any:
+        """The result of the driver's function `name`, or `CandidateFault`."""
+        if len(self._source) > MAX_SOURCE_CHARACTERS:
+            self.close()
+            raise CandidateFault(f"is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters")
+        if not self.alive:
+            raise CandidateFault("had already ended")
+        request = wire.pack({"call": name, "arguments": kwargs, **self._unsent})
+        self._unsent = {}
+        try:
+            kind, content = self._converse(request)
+        except BaseException:
+            self.close()
+            raise
+        self._link.collect_output()
+        if kind == "fault":
+            raise faults.raised(content, self._source, self._driver, self._limits)
+        return content
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        self._process.kill()
+
+    def close(self) -> None:
+        if self.alive:
+            self.alive = False
+            with suppress(ServerLost):  # Nothing more is needed of it.
+                self._process.close()
+
+    def _converse(self, request: list[memoryview]) -> tuple[str, Any]:
+        self._link.allow(self._limits.seconds)
+        while True:
+            match self._exchange(request):
+                case ["ask", question] if self._answer:
+                    left = self._link.deadline - time.monotonic()
+                    request = wire.pack(self._answer(question))
+                    self._link.allow(left)
+                case ["result", value]:
+                    return "result", value
+                case ["fault", dict(report)]:
+                    return "fault", report
+                case _:
+                    raise CandidateFault("sent a message that cannot be read")
+
+    def _exchange(self, request: list[memoryview]) -> Any:
+        try:
+            self._link.send(request)
+            return self._link.receive()
+        except TimeoutError:
+            raise CandidateFault(f"timed out at the time limit of {self._limits.seconds:g} s") from None
+        except wire.BadMessage as error:
+            raise CandidateFault(f"sent a message that {error}") from None
+        except EOFError:
+            if self._interrupted:
+                raise KeyboardInterrupt from None
+            self.alive = False
+            raise faults.ended(self._process.close(), self._limits) from None

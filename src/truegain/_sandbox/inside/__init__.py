@@ -1,0 +1,1 @@
+"""What runs in the sandbox's own processes. It is imported there as `inside`, without the rest of truegain."""

@@ -1,0 +1,159 @@
+"""Loads a task's driver and serves the host's calls to it."""
+
+import faulthandler
+import importlib
+import linecache
+import os
+import random
+import socket
+import sys
+import tempfile
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+from . import wire
+
+FILENAME = "candidate.py"
+MAX_DETAIL_CHARACTERS = 8000
+
+
+class NoClass(Exception):
+    """Its arguments are the methods that no class has."""
+
+
+class Host:
+    """What a driver finds in its global `host`."""
+
+    def __init__(self) -> None:
+        self.source = ""
+        self._loaded: dict[str, ModuleType] = {}
+        self._turn = threading.Lock()
+        self._socket: socket.socket
+
+    def load(self) -> ModuleType:
+        """The candidate's module. Its top level runs once."""
+        if self.source not in self._loaded:
+            source = self.source.removeprefix("\ufeff")
+            linecache.cache[FILENAME] = (len(source), None, source.splitlines(keepends=True), FILENAME)
+            module = sys.modules["candidate"] = ModuleType("candidate")
+            module.__file__ = FILENAME
+            exec(compile(source, FILENAME, "exec", dont_inherit=True), vars(module))
+            self._loaded[self.source] = module
+        return self._loaded[self.source]
+
+    def last_class(self, *method_names: str) -> type:
+        """The last class that the candidate defines, not imports, with all these methods."""
+        for name, value in reversed(list(vars(self.load()).items())):
+            own = isinstance(value, type) and value.__module__ == "candidate" and value.__name__ == name
+            if own and all(callable(getattr(value, method, None)) for method in method_names):
+                return value
+        raise NoClass(*method_names)
+
+    def ask(self, request: Any) -> Any:
+        return self._exchange(wire.pack(["ask", request]))
+
+    def _exchange(self, pieces: list[memoryview]) -> Any:
+        """Send one message and read the host's next. The candidate's threads take turns."""
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):  # The candidate may have closed or replaced it.
+                stream.flush()
+        with self._turn:
+            try:
+                for piece in pieces:
+                    self._socket.sendall(piece)
+                return wire.read(self._read, bounded=False)
+            except OSError:
+                os._exit(1)
+
+    def _read(self, size: int) -> bytearray:
+        received = bytearray(size)
+        rest = memoryview(received)
+        while rest:
+            if not (count := self._socket.recv_into(rest)):
+                raise ConnectionError
+            rest = rest[count:]
+        return received
+
+
+class Driver:
+    def __init__(self, path: str, libraries: list[str]) -> None:
+        sys.path[:] = libraries
+        move_to(os.getcwd())
+        self._host = Host()
+        self._module = sys.modules["guest"] = ModuleType("guest")
+        vars(self._module).update(__file__=path, host=self._host)
+        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(self._module))
+        for name in ("numpy.random", *getattr(self._module, "PRELOAD", ())):
+            with suppress(ImportError):  # An extra that is not installed.
+                importlib.import_module(name)
+
+    def warm_up(self) -> None:
+        """Do once, on made-up data, what every guest would otherwise do for the first time."""
+        if hasattr(self._module, "warm_up"):
+            self._module.warm_up()
+
+    def serve(self, messages: socket.socket) -> NoReturn:
+        self._host._socket = messages
+        self._host._loaded.clear()
+        faulthandler.enable(2, all_threads=False)
+        pid = os.getpid()
+        reply = wire.pack("ready")
+        while os.getpid() == pid:  # A fork of the candidate's must not answer too.
+            try:
+                reply = wire.pack(["result", self._call(self._host._exchange(reply))])
+            except BaseException as error:
+                reply = wire.pack(["fault", _report(error)])
+        os._exit(0)
+
+    def _call(self, request: dict[str, Any]) -> Any:
+        if "source" in request:
+            self._host.source = request["source"]
+            _seed(request["seed"])
+        return getattr(self._module, request["call"])(**request["arguments"])
+
+
+def move_to(scratch: str) -> None:
+    """Make this the working, home and temporary folder."""
+    os.chdir(scratch)
+    os.environ["HOME"] = os.environ["USERPROFILE"] = os.environ["TMPDIR"] = tempfile.tempdir = scratch
+
+
+def _seed(seed: int) -> None:
+    import numpy.random
+
+    random.seed(seed)
+    numpy.random.seed(seed % 2**32)
+    # Where `default_rng()` without a seed gets one.
+    vars(numpy.random.bit_generator)["randbits"] = random.Random(seed).getrandbits
+
+
+def _report(error: BaseException) -> dict[str, Any]:
+    if isinstance(error, NoClass):
+        return {"methods": error.args}
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == FILENAME]
+    if isinstance(error, SyntaxError) and error.filename == FILENAME:
+        lines.append(error.lineno or 0)
+    return {
+        "type": next(kind.__name__ for kind in type(error).__mro__ if kind.__module__ == "builtins"),
+        "line": lines[-1] if lines else None,
+        "detail": _detail(error),
+    }
+
+
+def _detail(error: BaseException) -> str:
+    """The traceback from the candidate's first frame on, without this machine's folders."""
+    start = error.__traceback__
+    while start and start.tb_frame.f_code.co_filename != FILENAME:
+        start = start.tb_next
+    text = "".join(traceback.format_exception(type(error), error, start))
+    for folder in sorted([*map(str, sys.path), str(tempfile.tempdir)], key=len, reverse=True):
+        text = text.replace(folder + os.sep, "") if os.path.isabs(folder) else text
+    if len(text) > MAX_DETAIL_CHARACTERS:
+        half = MAX_DETAIL_CHARACTERS // 2
+        return f"{text[:half]}\n[...]\n{text[-half:]}"
+    return text

@@ -1,0 +1,1 @@
+"""Plans, the engine that runs them, and all that is computed from a ledger."""
