@@ -1,0 +1,136 @@
+"""The user's table as candidates get it: floats and text, with dates as days since 1970."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from truegain._errors import BadInput
+from truegain._tables import column, read_tables
+from truegain._tasks.regression.options import RegressionOptions
+
+MIN_ROWS = 20
+MAX_FEATURES = 2_000
+LARGEST_TARGET = 1e100  # squares of larger ones overflow
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: pd.DataFrame
+    target: np.ndarray
+    # Rows with one key stay together: a group's name, a time, or the hash of the row itself.
+    keys: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, positions: np.ndarray) -> "Rows":
+        return Rows(self.features.take(positions), self.target[positions], self.keys[positions])
+
+    def __add__(self, other: "Rows") -> "Rows":
+        features = pd.concat([self.features, other.features], ignore_index=True)
+        return Rows(features, np.r_[self.target, other.target], np.r_[self.keys, other.keys])
+
+    @property
+    def hashes(self) -> np.ndarray:
+        return _hashes(self.features, self.target)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns mean what, as the first file spells them."""
+
+    target: str
+    types: Mapping[str, str]  # of each feature: "number", "date" or "category"
+    group: str | None = None
+    time: str | None = None
+
+    def read(self, path: Path) -> pd.DataFrame:
+        """Another file like the first. Its categories stay text even where they look like numbers."""
+        return read_tables([path], [name for name, kind in self.types.items() if kind == "category"])
+
+    def features(self, table: pd.DataFrame) -> pd.DataFrame:
+        cells = {
+            name: _cells(table[column(table, name, "feature")], kind) for name, kind in self.types.items()
+        }
+        return pd.DataFrame(cells).reset_index(drop=True)
+
+    def rows(self, table: pd.DataFrame) -> Rows:
+        """The rows that have a target."""
+        target = _target(table[column(table, self.target, "target")])
+        table, target = table[~np.isnan(target)], target[~np.isnan(target)]
+        features = self.features(table)
+        if not (name := self.group or self.time):
+            return Rows(features, target, _hashes(features, target))
+        cells = table[column(table, name, "group" if self.group else "time")]
+        if cells.hasnans:
+            raise BadInput(f"The column {name!r} is empty in {cells.isna().sum():,} rows. Fill or delete them.")
+        keys = cells.astype(str).to_numpy(object) if self.group else _cells(cells, self.types[name])
+        return Rows(features, target, np.asarray(keys))
+
+
+def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.DataFrame, Layout]:
+    table = read_tables(paths, options.drop)
+    target = column(table, options.target or "", "target")
+    group = options.group and column(table, options.group, "group")
+    time = options.time and column(table, options.time, "time")
+    dropped = {column(table, name, "drop") for name in options.drop}
+    if target in (*dropped, group, time):
+        raise BadInput(f"{target!r} is the target, so it cannot also be dropped, the group or the time.")
+    types = {name: type_of(table[name]) for name in table if name not in (target, group, *dropped)}
+    if time and types.get(time) not in ("number", "date"):
+        raise BadInput(f"The time column {time!r} must hold dates or numbers, and must not be dropped.")
+    if not types:
+        raise BadInput(f"No column is left to predict {target!r} from. Is the separator a usual one?")
+    if len(types) > MAX_FEATURES:
+        raise BadInput(f"The table has {len(types):,} features, and the limit is {MAX_FEATURES:,}.")
+    return table, Layout(target, types, group, time)
+
+
+def check_enough(rows: Rows, layout: Layout) -> None:
+    if len(rows) < MIN_ROWS:
+        raise BadInput(f"Too few rows: {len(rows)} have a target, and at least {MIN_ROWS} are needed.")
+    if np.ptp(rows.target) == 0:
+        raise BadInput(f"The target {layout.target!r} is constant, so there is nothing to predict.")
+
+
+def type_of(cells: pd.Series) -> str:
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return "date"
+    return "number" if pd.api.types.is_numeric_dtype(cells) else "category"
+
+
+def _cells(cells: pd.Series, kind: str) -> Any:
+    if kind == "category":
+        return cells.astype("str").array
+    if cells.isna().all():
+        return np.full(len(cells), np.nan)
+    if type_of(cells) != kind:
+        word = cells.dropna()[pd.to_numeric(cells.dropna(), errors="coerce").isna()]
+        example = f", such as {str(word.iloc[0])[:40]!r}" if len(word) else ""
+        raise BadInput(f"The column {cells.name!r} should hold {kind}s, and holds something else{example}.")
+    if kind == "date":
+        cells = (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    values = cells.to_numpy(float, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _target(cells: pd.Series) -> np.ndarray:
+    if type_of(cells) != "number":
+        words = cells.dropna().astype(str)
+        example = words[pd.to_numeric(words, errors="coerce").isna()].head(1).str[:40].tolist()
+        raise BadInput(
+            f"The target {cells.name!r} holds text or dates, such as {''.join(example)!r}. "
+            "Regression needs a numeric target."
+        )
+    values = cells.to_numpy(float, na_value=np.nan)
+    if (np.abs(values) > LARGEST_TARGET).any():
+        raise BadInput(f"The target {cells.name!r} holds an infinite value, or one above {LARGEST_TARGET:g}.")
+    return values
+
+
+def _hashes(features: pd.DataFrame, target: np.ndarray) -> np.ndarray:
+    return pd.util.hash_pandas_object(features.set_index(target), index=True).to_numpy()

@@ -1,0 +1,109 @@
+"""What is said of a table: its columns to the proposer, and its traps to the user."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from truegain._tasks.regression.data import Layout, Rows
+from truegain._tasks.regression.formula import quoted, spelled
+from truegain._tasks.regression.options import RegressionOptions
+
+SAMPLE_ROWS = 20_000
+LEVELS_SHOWN = 8
+GIVEAWAY = 0.99  # the share of the target's variance that one column explains
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uuid|row|no|nr))$|[a-z]I[dD]$")
+_LITERAL = re.compile(r"\d+(?:\.\d+)?")
+
+CONTRACT = """\
+The file's last top-level class with `fit(X, y)` and `predict(X)` is built with no arguments, afresh for each \
+of five folds. `X` is a pandas DataFrame with the columns above: floats or text, and any cell may be empty. \
+`y` is a NumPy array. The file can import what is installed, such as NumPy, pandas, SciPy and scikit-learn, \
+and has no files and no network. A row's prediction must not depend on the other rows in its batch.
+
+`str(model)` should print the whole fitted model. Where it can, print a formula: a line that begins `y =`, and \
+indented lines after it. A formula has Python's arithmetic and comparisons, and max, min, abs, clip, log, \
+log1p, exp, sqrt, sin, cos, tanh, isna and fillna. Unusual column names go in backticks."""
+
+
+def column_facts(rows: Rows, layout: Layout) -> list[dict[str, Any]]:
+    facts = []
+    for name, cells in _sample(rows).features.items():
+        fact: dict[str, Any] = {"name": name, "type": layout.types[name]}
+        if fact["type"] == "category":
+            counts = cells.value_counts()
+            fact["levels"] = [level[:100] for level in counts.index[counts >= 5][:LEVELS_SHOWN]]
+        elif cells.count():
+            fact["quartiles"] = [float(f"{value:.4g}") for value in cells.quantile([0.25, 0.5, 0.75])]
+        facts.append(fact)
+    return facts
+
+
+def instructions(layout: Layout, rows: int, columns: list[dict[str, Any]], options: RegressionOptions) -> str:
+    lines = [f"Predict {quoted(layout.target)} from these columns, in a table of {rows:,} rows:", ""]
+    for fact in columns:
+        kind = "date, as days since 1970" if fact["type"] == "date" else fact["type"]
+        quartiles = ", ".join(f"{value:g}" for value in fact.get("quartiles", ()))
+        levels = ", ".join(map(spelled, fact.get("levels", ())))
+        detail = f", quartiles {quartiles}" if quartiles else f", such as {levels}" if levels else ""
+        lines.append(f"- {quoted(fact['name'])}: {kind}{detail}")
+    lines += ["", CONTRACT, "", f"A fold may take {options.timeout:g} seconds."]
+    if options.max_terms:
+        lines.append(f"Only a formula of at most {options.max_terms} terms can win.")
+    if options.min_fidelity is not None:
+        lines.append(f"Only a formula with an R² of {options.min_fidelity:g} against `predict` can win.")
+    if options.front:
+        lines.append("Shorter formulas are wanted too, even where they cost some accuracy.")
+    return "\n".join(lines)
+
+
+def traps(rows: Rows, layout: Layout) -> Iterator[str]:
+    rows = _sample(rows)
+    for name, cells in rows.features.items():
+        if name == layout.time:
+            continue
+        if layout.types[name] == "date":
+            if not layout.time:
+                yield f"{name!r} holds dates. To predict later rows, split by it with --time."
+        elif _is_id_like(name, cells):
+            yield f"{name!r} looks like an id. Leave it out with --drop."
+        if _explained(cells, rows.target) > GIVEAWAY:
+            yield (
+                f"{name!r} alone gives the target away, which may be a leak. "
+                "If it is not known when you predict, leave it out with --drop."
+            )
+
+
+def holds_targets(source: str, target: np.ndarray) -> bool:
+    """Whether the text spells out many of the targets, other than small whole numbers."""
+    literals = np.array(list(set(_LITERAL.findall(source))), float)
+    literals = literals[(literals > 100) | (literals % 1 != 0)]
+    found = np.isin(literals, np.abs(target)).sum() if len(literals) >= 20 else 0
+    return bool(found >= max(20, len(literals) / 10))
+
+
+def _is_id_like(name: str, cells: pd.Series) -> bool:
+    if cells.nunique() < 0.95 * len(cells):
+        return False
+    if cells.dtype != float:
+        return True
+    counts_up = np.ptp(cells) < 2 * len(cells) or cells.is_monotonic_increasing
+    return bool((cells % 1 == 0).all() and (counts_up or _ID_NAME.search(name)))
+
+
+def _explained(cells: pd.Series, target: np.ndarray) -> float:
+    known = cells.notna().to_numpy()
+    cells, y = cells[known].reset_index(drop=True), pd.Series(target[known])
+    if known.mean() < 0.5 or cells.nunique() < 2 or y.nunique() < 2:
+        return 0.0
+    with np.errstate(all="ignore"):
+        if cells.dtype == float:
+            return max(cells.corr(y) ** 2, cells.rank().corr(y.rank()) ** 2)
+        few_levels = cells.nunique() <= len(cells) / 2
+        return y.groupby(cells).transform("mean").var() / y.var() if few_levels else 0.0
+
+
+def _sample(rows: Rows) -> Rows:
+    return rows.take(np.arange(0, len(rows), len(rows) // SAMPLE_ROWS + 1))

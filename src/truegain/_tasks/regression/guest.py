@@ -1,0 +1,40 @@
+"""Runs in the sandbox beside a regression candidate. It never sees the labels of the rows to predict."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+PRELOAD = (
+    *("scipy.linalg", "scipy.optimize", "sklearn.compose", "sklearn.ensemble", "sklearn.impute"),
+    *("sklearn.linear_model", "sklearn.pipeline", "sklearn.preprocessing", "sklearn.tree"),
+)
+host: Any
+model: Any
+
+
+def fit(X: pd.DataFrame, y: np.ndarray, characters: int) -> str:
+    """Returns the printed model, which is so fixed before any question is asked of the model."""
+    global model
+    model = host.last_class("fit", "predict")()
+    model.fit(X, y)
+    # The default text holds an address, which differs from run to run.
+    silent = type(model).__str__ is object.__str__ and type(model).__repr__ is object.__repr__
+    return "" if silent else str(model)[:characters]
+
+
+def predict(X: pd.DataFrame, batches: list[list[int] | None]) -> list[np.ndarray]:
+    """Predictions for each batch of row numbers. None stands for all the rows."""
+    frames = [X.copy() if rows is None else X.take(rows).reset_index(drop=True) for rows in batches]
+    return [np.asarray(model.predict(frame), dtype=float) for frame in frames]
+
+
+def warm_up() -> None:
+    from sklearn.linear_model import Ridge
+    from sklearn.preprocessing import StandardScaler
+
+    made_up = pd.DataFrame({"x": np.arange(20.0), "kind": pd.array(["a", "b"] * 10, dtype="str")})
+    made_up["kind"].value_counts()
+    for _ in range(3):
+        values = StandardScaler().fit_transform(made_up.take([*range(20)])[["x"]])
+        Ridge().fit(values, np.arange(20.0)).predict(values)

@@ -1,0 +1,216 @@
+"""The regression task: its data, its splits, and what an evaluation reports."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from truegain._context import Context
+from truegain._errors import BadInput
+from truegain._records import Evidence, Metric, Outcome, Proposer, Split, TaskInfo, Usage, digest, seed_from
+from truegain._sandbox import CandidateFault, Limits, confinement, map_guests, outcome_of, warm
+from truegain._tasks.regression import describe, fidelity, quiz, splits
+from truegain._tasks.regression.builtin import builtin
+from truegain._tasks.regression.data import Layout, Rows, check_enough, read_data
+from truegain._tasks.regression.fitting import DRIVER, fitted
+from truegain._tasks.regression.generated import generate
+from truegain._tasks.regression.options import RegressionOptions
+from truegain._tasks.regression.reading import Judge, Reader, Reading
+from truegain._tasks.regression.residuals import diagnose
+from truegain._tasks.regression.scoring import Asked, Fit, fit_fold
+from truegain._tasks.shipped import shipped
+
+REFERENCES = ("boosting", "ridge", "tree", "additive")
+READABILITY = (
+    Metric("terms", True, "model_text"),
+    Metric("characters", True, "model_text"),
+    Metric("fidelity", False, "model_text"),
+)
+SAMPLED_ROWS = 2_000  # for the plot of residuals, and to examine the final model
+
+
+class RegressionTask:
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        self._options = chosen = RegressionOptions.parse(options, "The regression task")
+        warm(DRIVER)
+        self._limits, self._by_time = Limits(chosen.timeout, chosen.memory_mb), bool(chosen.time)
+        self._reader = chosen.reader and Reader(chosen.reader, context)
+        self._judge = chosen.judge and Judge(chosen.judge, context)
+        self._test: Rows | None = None
+        if chosen.generate:
+            table = generate(chosen.generate, 0)
+            self._layout = Layout("y", dict.fromkeys(table.columns[:-1], "number"))
+        else:
+            table, self._layout = read_data([context.file(name) for name in chosen.data], chosen)
+        self._rows = self._layout.rows(table)
+        check_enough(self._rows, self._layout)
+        warnings = list(_left_out(len(table) - len(self._rows), "rows"))
+        if chosen.test:
+            warnings += self._read_test(context.file(chosen.test))
+        self.info = self._describe(warnings)
+
+    def builtin(self, options: Mapping[str, Any]) -> Proposer:
+        return builtin(options)
+
+    def evaluate(self, source: str, split: Split) -> Outcome:
+        rows, folds = self._folds(split)
+        closing = split.part in ("holdout", "final")
+        asked = Asked(seed_from(digest(rows.target.tobytes()), source), bool(self._reader), closing)
+        outputs: list[list[str]] = [[] for _ in folds]
+
+        def fit(number: int) -> Fit:
+            train, test = folds[number]
+            wanted = None if number else asked
+            return fit_fold(source, rows.take(train), rows.features.take(test), self._limits, wanted, outputs[number])
+
+        try:
+            fits = map_guests(fit, range(len(folds)))
+        except CandidateFault as fault:
+            return outcome_of(fault, "".join(outputs[0]))
+        outcome = self._examined(fits, "".join(outputs[0]), describe.holds_targets(source, rows.target))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return outcome if split.part == "final" else self._scored(outcome, rows, folds, fits, closing)
+
+    def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+        features = self._layout.features(self._layout.read(data))
+        with fitted(source, self._folds(Split("final"))[0], self._limits, []) as model:
+            return pd.DataFrame({"prediction": model.predict(features)})
+
+    def labelled(self) -> tuple[Layout, Rows]:
+        return self._layout, self._folds(Split("final"))[0]
+
+    def _sides(self, split: Split) -> tuple[Rows, Rows]:
+        rows, options = self._rows, self._options
+        if options.generate:
+            rows = self._layout.rows(generate(options.generate, seed_from(split.seed, split.replicate)))
+        if self._test:
+            return rows, self._test
+        return splits.hold_out(rows, options.holdout, split.replicate, by_time=self._by_time)
+
+    def _folds(self, split: Split) -> tuple[Rows, list[splits.Fold]]:
+        search, holdout = self._sides(split)
+        if split.part == "final":
+            rows = search + holdout if self._test or self._options.generate else self._rows
+            return rows, [(np.arange(len(rows)), np.arange(0, len(rows), len(rows) // SAMPLED_ROWS + 1))]
+        if split.part == "holdout":
+            return search + holdout, [(np.arange(len(search)), len(search) + np.arange(len(holdout)))]
+        if split.part == "placebo":
+            rng = np.random.default_rng(seed_from("placebo", split.seed, split.replicate))
+            search = replace(search, target=rng.permutation(search.target))
+        # With nothing held out, the folds are plain KFold's, so that scores compare with other tools'.
+        plain = not (len(holdout) or self._options.group or self._by_time)
+        keys = np.arange(len(search)) if plain else search.keys
+        return search, splits.folds(keys, split.replicate, by_time=self._by_time)
+
+    def _examined(self, fits: list[Fit], output: str, holds_targets: bool) -> Outcome:
+        first, printed = fits[0], fits[0].samples[0].printed
+        metrics, warnings = fidelity.measure([sample for fit in fits for sample in fit.samples])
+        reading = Reading(metrics, [Evidence("model_text", "model.txt", printed)], first.files, warnings)
+        if self._reader:
+            self._reader.read(printed, first.questions, reading)
+        if self._judge:
+            self._judge.read(printed, reading)
+        if barred := first.breach or self._over_limit(metrics):
+            warnings.append(f"The candidate cannot win: {barred}.")
+        if holds_targets:
+            warnings.append("The candidate holds a table of the targets. Trust only its holdout score.")
+        return Outcome(
+            metrics=reading.metrics,
+            evidence=(*reading.evidence, *[Evidence("output", "output.txt", output)] * bool(output)),
+            files=reading.files,
+            warnings=tuple(warnings),
+            barred=barred,
+            confinement=confinement(),
+            usage=reading.usage,
+        )
+
+    def _over_limit(self, metrics: Mapping[str, float]) -> str | None:
+        most, least = self._options.max_terms, self._options.min_fidelity
+        if most and metrics.get("terms", np.inf) > most:
+            return f"it prints no formula of at most {most} terms"
+        # A short formula that is not the model would otherwise pass for a short model.
+        least = fidelity.UNFAITHFUL if least is None and most else least
+        if least is not None and metrics.get("fidelity", -np.inf) < least:
+            return f"it prints no formula with a fidelity of {least:g}"
+        return None
+
+    def _scored(self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool) -> Outcome:
+        power = 2 if self.info.rooted else 1
+        tested = rows.take(np.concatenate([test for _, test in folds]))
+        losses = [np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)]
+        scores = [float(loss.mean() ** (1 / power)) for loss in losses]
+        predictions = np.concatenate([fit.predictions for fit in fits])
+        if held:
+            units = splits.units_of(tested.keys, by_time=self._by_time)
+            items = pd.DataFrame({"id": range(len(tested)), "unit": units, "score": losses[0]})
+            pairs = pd.DataFrame({"actual": tested.target, "predicted": predictions})
+            files = {**outcome.files, "residuals.csv": pairs[:: len(pairs) // SAMPLED_ROWS + 1].to_csv(index=False)}
+            return replace(outcome, score=scores[0], items=items, files=files)
+        table = f"fold,{self._options.metric}\n" + "".join(f"{n},{s:.6g}\n" for n, s in enumerate(scores, 1))
+        evidence = (
+            Evidence("scores", "folds.csv", table),
+            Evidence("residuals", "residuals.txt", diagnose(tested.features, tested.target, predictions)),
+        )
+        return replace(outcome, score=float(np.mean(scores)), evidence=(*evidence, *outcome.evidence))
+
+    def _read_test(self, path: Path) -> list[str]:
+        table = self._layout.read(path)
+        try:
+            self._test = test = self._layout.rows(table)
+        except BadInput as error:
+            raise BadInput(f"{path.name}: {error}") from None
+        if not len(test):
+            raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
+        warnings = list(_left_out(len(table) - len(test), f"rows of {path.name}"))
+        keys = (self._rows.keys, test.keys) if self._options.group else (self._rows.hashes, test.hashes)
+        if (shared := pd.Series(keys[0]).isin(keys[1]).to_numpy()).any():
+            what = "share a group with" if self._options.group else "also stand in"
+            warnings.append(f"{shared.sum():,} rows {what} {path.name}, and are left out of the search.")
+            self._rows = self._rows.take(np.flatnonzero(~shared))
+            if len(self._rows) < splits.FOLDS:
+                raise BadInput(f"Too few rows are left: {warnings[-1]}")
+        if self._by_time and test.keys.min() <= self._rows.keys.max():
+            warnings.append(f"{path.name} does not lie wholly after the other rows in time.")
+        return warnings
+
+    def _describe(self, warnings: list[str]) -> TaskInfo:
+        options, layout, candidates = self._options, self._layout, shipped(__file__)
+        search, holdout = self._sides(Split())
+        self._folds(Split())  # so that too few groups are refused now
+        columns = describe.column_facts(search, layout)
+        roles = [role for role in (self._reader, self._judge) if role]
+        calls = 12 * quiz.EACH_KIND * bool(self._reader) + bool(self._judge)
+        return TaskInfo(
+            instructions=describe.instructions(layout, len(search), columns, options),
+            baseline=candidates["ridge"],
+            metric=Metric(options.metric.upper(), minimise=True),
+            search_items=len(search),
+            holdout_items=len(holdout),
+            kinds=("scores", "errors", "output", "model_text", "residuals"),
+            facts={
+                "rows": len(search),
+                "target": layout.target,
+                "columns": columns,
+                "positive_target": bool(search.target.min() >= 0),
+                "max_terms": options.max_terms,
+                "front": options.front,
+            },
+            rooted=options.metric == "rmse",
+            other_metrics=(*READABILITY, *(metric for role in roles for metric in role.metrics)),
+            cost="terms",
+            candidates=candidates,
+            references=REFERENCES,
+            replicates="fresh" if options.generate else "same" if self._test or self._by_time else "resplit",
+            extra_parts=("placebo", "final"),
+            portable=not roles,
+            likely_usage=Usage(calls, 600 * calls, 200 * calls),
+            warnings=(*warnings, *([] if options.generate else describe.traps(search, layout))),
+        )
+
+
+def _left_out(count: int, what: str) -> Iterator[str]:
+    if count:
+        yield f"{count:,} {what} have no target, and are left out."
