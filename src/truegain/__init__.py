@@ -1,3 +1,62 @@
-"""Let an AI improve your model or LLM harness, and find out whether the gain is real."""
+"""Let an AI improve your model or LLM harness, and find out whether the gain is real.
+
+What `__all__` names is supported in every later release. All else is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from truegain._api.functions import run, search
+    from truegain._api.runs import Run
+    from truegain._compare import compare
+    from truegain._errors import BadInput, Outage, TruegainError
+    from truegain._records import (
+        Brief,
+        Evidence,
+        Metric,
+        Outcome,
+        Proposal,
+        Proposer,
+        Rationale,
+        Split,
+        Task,
+        TaskInfo,
+    )
 
 __version__ = "0.1.0"
+__all__ = [
+    "BadInput",
+    "Brief",
+    "Evidence",
+    "Metric",
+    "Outage",
+    "Outcome",
+    "Proposal",
+    "Proposer",
+    "Rationale",
+    "Run",
+    "Split",
+    "Task",
+    "TaskInfo",
+    "TruegainError",
+    "compare",
+    "run",
+    "search",
+]
+_HOMES = {
+    **dict.fromkeys(["run", "search"], "_api.functions"),
+    **dict.fromkeys(["BadInput", "Outage", "TruegainError"], "_errors"),
+    **{"Run": "_api.runs", "compare": "_compare"},
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports wait until a name is used, so that the command line starts at once."""
+    if name not in __all__:
+        raise AttributeError(f"module 'truegain' has no attribute {name!r}")
+    return getattr(import_module(f"truegain.{_HOMES.get(name, '_records')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,12 +3,12 @@
 SciPy loads its parts on first use and statsmodels is imported late, so importing this is cheap.
 """
 
-from truegain._stats.effect import ALPHA, Effect, holm, verdict
+from truegain._stats.effect import ALPHA, Effect, holm, untestable, verdict
 from truegain._stats.items import bootstrap, discordant, mantel_haenszel, mcnemar, paired, paired_rmse
 from truegain._stats.odds import logistic
 from truegain._stats.power import MAX_REPLICATES, arms_power, items_needed, items_power, replicates_needed
 from truegain._stats.racing import RACE, survivors
-from truegain._stats.replicates import Differences, across_tasks, arms
+from truegain._stats.replicates import Differences, across_tasks, arms, mean_effect
 from truegain._stats.signs import sign_flip, smallest_p
 
 __all__ = [
@@ -28,11 +28,13 @@ __all__ = [
     "logistic",
     "mantel_haenszel",
     "mcnemar",
+    "mean_effect",
     "paired",
     "paired_rmse",
     "replicates_needed",
     "sign_flip",
     "smallest_p",
     "survivors",
+    "untestable",
     "verdict",
 ]

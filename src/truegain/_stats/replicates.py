@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
 from truegain._stats.effect import Effect, deviation, numbers, t_effect, untestable
@@ -47,6 +48,22 @@ def across_tasks(tasks: Sequence[Differences]) -> Effect:
         return untestable(means.sum(), n)
     effect = t_effect(means.mean(), deviation(means) / math.sqrt(n), n - 1, n, "t and sign-flip over tasks")
     return effect.no_surer_than(sign_flip(means))
+
+
+def mean_effect(effects: Sequence[Effect]) -> Effect:
+    """The equally weighted mean of independent effects. Their 90% intervals give their standard errors."""
+    if len(effects) == 1:
+        return effects[0]
+    estimate, n = sum(each.estimate for each in effects) / len(effects), sum(each.n for each in effects)
+    parts = [
+        ((each.interval90[1] - each.interval90[0]) / 2 / scipy.stats.t.ppf(0.95, each.n - 1), each.n - 1)
+        for each in effects
+        if each.interval90 and each.n > 1
+    ]
+    if len(parts) < len(effects):
+        return untestable(estimate, n)
+    error, df = combine_errors(parts)
+    return t_effect(estimate, error / len(effects), df, n, "t on the mean over tasks")
 
 
 def corrected_error(spread: float, replicates: int, overlap: float) -> float:

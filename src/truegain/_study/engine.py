@@ -9,10 +9,11 @@ from typing import TypeVar
 from truegain._errors import BadInput
 from truegain._llm.meter import Meter
 from truegain._records import Brief, Part, Proposal, Rationale, Split
+from truegain._sandbox import MAX_SOURCE_CHARACTERS
 from truegain._stats import RACE, survivors
 from truegain._study.brief import brief_hash, briefs
 from truegain._study.history import STORED, History, Search, Stored, Trial
-from truegain._study.setup import MAX_SOURCE_CHARACTERS, Setup
+from truegain._study.setup import Setup
 from truegain._study.workers import Workers
 
 T = TypeVar("T")

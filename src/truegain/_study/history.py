@@ -3,7 +3,7 @@
 import io
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -118,6 +118,7 @@ class History:
         self.stops: list[dict[str, Any]] = []
         self.stopped: str | None = None  # why the last command ended early
         self.verdict: dict[str, Any] | None = None
+        self.on_event: Callable[[Event], None] = lambda event: None
         self._lock = threading.RLock()
         try:
             for event in ledger.events() if replay else ():
@@ -127,7 +128,9 @@ class History:
 
     def record(self, kind: str, **data: Any) -> None:
         with self._lock:
-            self.apply(self.ledger.append(kind, data))
+            event = self.ledger.append(kind, data)
+            self.apply(event)
+            self.on_event(event)
 
     def apply(self, event: Event) -> None:
         data = dict(event.data)

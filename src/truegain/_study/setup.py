@@ -12,10 +12,9 @@ from truegain._errors import BadInput
 from truegain._options import Options, suggest
 from truegain._proposers import PROPOSERS
 from truegain._records import Proposer, Task, TaskInfo
+from truegain._sandbox import MAX_SOURCE_CHARACTERS
 from truegain._study.plan import Arm, Plan
 from truegain._tasks import TASKS
-
-MAX_SOURCE_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)

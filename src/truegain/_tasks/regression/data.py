@@ -108,13 +108,14 @@ def _cells(cells: pd.Series, kind: str) -> Any:
         return cells.astype("str").array
     if cells.isna().all():
         return np.full(len(cells), np.nan)
-    if type_of(cells) != kind:
-        word = cells.dropna()[pd.to_numeric(cells.dropna(), errors="coerce").isna()]
-        example = f", such as {str(word.iloc[0])[:40]!r}" if len(word) else ""
-        raise BadInput(f"The column {cells.name!r} should hold {kind}s, and holds something else{example}.")
     if kind == "date":
-        cells = (pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
-    values = cells.to_numpy(float, na_value=np.nan)
+        dates = pd.to_datetime(cells.astype("str"), format="ISO8601", errors="coerce", utc=True)
+        read = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    else:
+        read = pd.to_numeric(cells.astype("str") if type_of(cells) == "date" else cells, errors="coerce")
+    if len(wrong := cells[read.isna() & cells.notna()]):
+        raise BadInput(f"The column {cells.name!r} should hold {kind}s, and holds {str(wrong.iloc[0])[:40]!r}.")
+    values = read.to_numpy(float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)
 
 

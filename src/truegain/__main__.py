@@ -1,0 +1,3 @@
+from truegain._cli import main
+
+main()

@@ -1,0 +1,70 @@
+"""`truegain.search` and `truegain.run`."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from truegain._api.jobs import finish
+from truegain._api.runs import Run, write_frame
+from truegain._errors import BadInput
+from truegain._study import runner
+from truegain._study.plan import Plan, read_plan
+
+
+def search(
+    data: pd.DataFrame | str | Path | list[str | Path],
+    *,
+    target: str,
+    out: str | Path,
+    budget: int = 5,
+    holdout: float = 0.2,
+    seed: int = 0,
+    proposer: str | Mapping[str, Any] = "builtin",
+    workers: int | None = None,
+    **task: Any,
+) -> Run:
+    """One search, as `truegain search` runs it. Other keywords are the task's options, such as `drop`."""
+    study = {
+        "name": "search",
+        "budget": budget,
+        "seed": seed,
+        "task": {"data": data, "target": target, "holdout": holdout, **task},
+        "proposer": {"kind": proposer} if isinstance(proposer, str) else proposer,
+    }
+    return run(study, out=out, workers=workers)
+
+
+def run(study: str | Path | Mapping[str, Any], *, out: str | Path, workers: int | None = None) -> Run:
+    """Run a study file, or a dict with its keys, in which a DataFrame can stand for a data file."""
+    with _planned(study) as (plan, home, files), runner.start(plan, home, Path(out), runner.Means(workers), files) as engine:
+        runner.run(engine)
+        finish(engine.history)
+    return Run(out)
+
+
+@contextmanager
+def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path, dict[str, Path]]]:
+    if isinstance(study, str | Path):
+        yield read_plan(Path(study)), Path(study).parent, {}
+        return
+    with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+        files: dict[str, Path] = {}
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, pd.DataFrame):
+                name = f"table-{len(files) + 1}.parquet"
+                files[name] = write_frame(value, Path(scratch, name))
+                return name
+            if isinstance(value, os.PathLike | Mapping):
+                return dict(value) if isinstance(value, Mapping) else os.fspath(value)
+            if hasattr(value, "tolist"):  # NumPy's numbers, and a DataFrame's columns
+                return value.tolist()
+            raise BadInput(f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'.")
+
+        yield Plan.parse(json.loads(json.dumps(study, default=plain)), "The study"), Path.cwd(), files

@@ -1,0 +1,72 @@
+"""The command line. Its modules import the rest of truegain late, so that `--help` is quick."""
+
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from truegain import __version__
+from truegain._cli import compare, external, reading, searching, studies
+from truegain._cli.flags import spread_groups
+from truegain._cli.output import complain, set_up_streams
+from truegain._errors import TruegainError
+
+COMMANDS: list[Callable[..., None]] = [
+    *(studies.demo, searching.search, searching.score, reading.predict, searching.choose),
+    *(studies.init, studies.register, studies.run, external.ask, external.tell, external.skill),
+    *(reading.status, reading.report, reading.export, reading.verify, compare.compare, compare.power),
+]
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"truegain {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _truegain(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Let an AI improve your model or LLM harness, and find out whether the gain is real.
+
+    Example: truegain search concrete.csv --target strength --out run
+    """
+
+
+def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except TruegainError as error:
+            complain(str(error))
+            raise typer.Exit(error.exit_code) from None
+        except BrokenPipeError:  # as after `| head`
+            os._exit(0)
+        except OSError as error:
+            complain(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
+            raise typer.Exit(2 if error.filename and error.errno != 28 else 1) from None
+        except KeyboardInterrupt:
+            print("\nStopped. Nothing finished is lost. Run the same command to resume.", file=sys.stderr, flush=True)
+            os._exit(130)  # threads may be waiting for a model's reply
+
+    return guarded
+
+
+for _command in COMMANDS:
+    app.command()(_with_exit_codes(spread_groups(_command)))
+
+
+def main() -> None:
+    # A worker is one core. The driver's own sums are small, and idle BLAS threads would spin.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    set_up_streams()
+    app(prog_name="truegain")

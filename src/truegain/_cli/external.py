@@ -1,0 +1,68 @@
+"""The commands for a proposer outside: `ask`, `tell` and `skill`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from truegain._cli.flags import Folder
+from truegain._cli.output import JsonFlag, note, print_json, say
+
+
+def ask(folder: Folder, json: JsonFlag = False) -> None:
+    """Write the next workspace of a search with --proposer external, and print its path.
+
+    Example: truegain ask run
+    """
+    from truegain._api.jobs import finish
+    from truegain._study import external, runner
+
+    with runner.reopen(folder) as engine:
+        found = external.ask(engine)
+        if found["finished"]:
+            finish(engine.history)
+    if json:
+        print_json(found)
+    elif found["workspace"]:
+        say(found["workspace"])
+    else:
+        note(f"No proposal is wanted any more. See: truegain status {shlex.quote(str(folder))}")
+
+
+def tell(
+    folder: Folder,
+    rationale_only: Annotated[bool, typer.Option("--rationale-only", help="Only seal the rationale.")] = False,
+    json: JsonFlag = False,
+) -> None:
+    """Evaluate the proposal in the open workspace. The last one confirms the winner.
+
+    Example: truegain tell run
+    """
+    from truegain._api.jobs import finish
+    from truegain._cli.summary import show_result, show_warnings
+    from truegain._study import external, runner
+
+    with runner.reopen(folder) as engine:
+        told = external.tell(engine, rationale_only=rationale_only)
+        # Before the end, the result would show evidence that the arm may not see.
+        found = finish(engine.history) if told["finished"] else {}
+        show_warnings(found.get("warnings", []))
+        if json:
+            print_json(told | found)
+        elif found:
+            show_result(engine.history, found)
+        elif rationale_only:
+            say(f"The rationale is sealed. Edit the candidate, then: truegain tell {shlex.quote(str(folder))}")
+        else:
+            ending = told["error"] or ("on record" if told["score"] is None else f"{told['score']:.6g}")
+            say(f"Trial {told['trial']}: {ending}. Trials left: {told['trials_left']}.")
+            say(f"Next: truegain ask {shlex.quote(str(folder))}")
+
+
+def skill() -> None:
+    """Print the skill file that teaches Claude Code or Codex to drive `ask` and `tell`.
+
+    Example: truegain skill > .claude/skills/truegain/SKILL.md
+    """
+    say((Path(__file__).parents[1] / "_starters" / "SKILL.md").read_text(encoding="utf-8").rstrip())

@@ -1,0 +1,122 @@
+"""The commands that only read a run: `status`, `predict`, `report`, `export` and `verify`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from truegain._cli.flags import Folder, given
+from truegain._cli.output import JsonFlag, complain, note, print_json, say
+from truegain._errors import BadInput
+from truegain._text import harmless
+
+
+def status(folder: Folder, json: JsonFlag = False) -> None:
+    """Show a run's leaderboard, and its verdict if it has one.
+
+    Example: truegain status run
+    """
+    from truegain._cli.summary import show_result, show_warnings
+    from truegain._study.result import leaderboard, result
+    from truegain._study.runner import read
+
+    with read(folder) as history:
+        found = result(history)
+        show_warnings(found["warnings"])
+        if json:
+            hashes = {"plan": history.frozen["hash"], "head": history.ledger.head}
+            print_json(found | hashes | {"leaderboard": leaderboard(history)})
+        else:
+            show_result(history, found)
+
+
+def predict(
+    folder: Folder,
+    data: Annotated[Path, typer.Argument(metavar="NEW_DATA", help="The rows or items to predict.")],
+    id: Annotated[str | None, typer.Option("--id", metavar="COL", help="Put this column of NEW_DATA first.")] = None,
+    name: Annotated[str, typer.Option(metavar="COL", help="The name of the predictions' column.")] = "prediction",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where the frozen model is now.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Refit the winner on all labelled rows, and print its predictions as CSV, in the input's order.
+
+    Example: truegain predict run new.csv --id id --out submission.csv
+    """
+    from truegain._api import jobs
+    from truegain._study.runner import read
+    from truegain._tables import column, csv_text, read_table
+
+    if out and out.resolve() == data.resolve():
+        raise BadInput(f"--out would overwrite {data}. Name another file.")
+    written = read_table(data, text=True) if id else None
+    ids = {} if written is None else {(own := column(written, id or "", "id")): written[own].tolist()}
+    with read(folder) as history:
+        frame = jobs.predict(history, data, given(base_url=base_url))
+    frame = frame.assign(**ids)[[*ids, "prediction"]].rename(columns={"prediction": name})
+    if out:
+        out.write_text(csv_text(frame), encoding="utf-8", newline="")
+        note(f"Wrote {len(frame):,} predictions to {out}.")
+    if json:
+        print_json(frame.to_dict("list"))
+    elif not out:
+        sys.stdout.write(harmless(csv_text(frame)) if sys.stdout.isatty() else csv_text(frame))
+
+
+def report(folder: Folder, json: JsonFlag = False) -> None:
+    """Write a run's report.html, which opens offline. The run may be unfinished.
+
+    Example: truegain report run
+    """
+    from truegain._report import write_report
+    from truegain._study.result import result
+    from truegain._study.runner import read
+
+    with read(folder) as history:
+        path = write_report(history, result(history))
+        if json:
+            print_json({"report": str(path), "finished": bool(history.verdict)})
+        else:
+            say(str(path))
+
+
+def export(
+    folder: Folder,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: DIR/export.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Write a run as plain files: each trial's, the tables, the figures and a Markdown summary.
+
+    Example: truegain export run
+    """
+    from truegain._report.export import export
+    from truegain._study.runner import read
+
+    with read(folder) as history:
+        count = export(history, out := out or folder / "export")
+    if json:
+        print_json({"folder": str(out), "files": count})
+    else:
+        say(f"Wrote {count:,} files in {out}. Begin with summary.md.")
+
+
+def verify(
+    folder: Folder,
+    head: Annotated[str | None, typer.Option(metavar="HASH", help="The chain's head, as you noted it.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Audit a run, and compute its verdicts again with no model call. Exits with 1 on a fault.
+
+    Example: truegain verify run
+    """
+    from truegain._study import audit
+
+    found = audit.verify(folder, head)
+    for fault in found["faults"]:
+        complain(fault)
+    if json:
+        print_json(found)
+    elif found["ok"]:
+        say("".join(f"ok  {check}\n" for check in found["checks"]) + f"The chain's head is {found['head']}")
+    raise typer.Exit(0 if found["ok"] else 1)

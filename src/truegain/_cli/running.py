@@ -1,0 +1,34 @@
+"""Running a plan with live progress, and then showing what came of it."""
+
+from pathlib import Path
+
+from truegain._api.jobs import finish
+from truegain._cli.flags import MeansFlags
+from truegain._cli.output import print_json
+from truegain._cli.progress import progress
+from truegain._cli.summary import show_result, show_warnings
+from truegain._llm import Caps
+from truegain._study import runner
+from truegain._study.engine import Engine
+from truegain._study.plan import Plan
+
+
+def carry_out(plan: Plan, home: Path, out: Path, flags: MeansFlags, json: bool) -> None:
+    caps = Caps.parse(plan.caps.model_dump() | flags.caps, "The caps")
+    means = runner.Means(flags.workers, flags.scheduler, flags.cache)
+    with runner.start(plan.model_copy(update={"caps": caps}), home, out, means) as engine:
+        conclude(engine, json)
+
+
+def conclude(engine: Engine, json: bool) -> None:
+    history = engine.history
+    # Of the data, so that a run on a leak can be stopped at once.
+    early = show_warnings([each for search in history.searches for each in search.info.warnings])
+    with progress(engine):
+        runner.run(engine)
+    found = finish(history)
+    show_warnings([each for each in found["warnings"] if not each.endswith(early)])
+    if json:
+        print_json(found)
+    else:
+        show_result(history, found)

@@ -1,0 +1,79 @@
+"""The commands that need no study file: `search`, `score` and `choose`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from truegain._cli.flags import Cache, Data, Folder, MeansFlags, Out, ProposerFlags, SearchFlags, TaskFlags
+from truegain._cli.output import JsonFlag, print_json, say, warn
+from truegain._errors import BadInput
+
+
+def search(
+    *,
+    data: Data = None,
+    out: Out,
+    task_flags: TaskFlags,
+    search_flags: SearchFlags,
+    proposer_flags: ProposerFlags,
+    means: MeansFlags,
+    json: JsonFlag = False,
+) -> None:
+    """Search for a better candidate, and confirm the gain on a holdout.
+
+    Example: truegain search concrete.csv --target strength --out run
+    """
+    from truegain._cli.running import carry_out
+    from truegain._study.plan import Plan
+
+    front = search_flags.choose or search_flags.parent == "front"
+    task = task_flags.options(
+        data,
+        holdout=search_flags.holdout,
+        test=search_flags.test,
+        front=True if front and task_flags.task == "regression" else None,
+    )
+    study = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}
+    carry_out(Plan.parse(study, "The search"), Path.cwd(), out, means, json)
+
+
+def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json: JsonFlag = False) -> None:
+    """Score one candidate, or the baseline, with no search and no holdout.
+
+    Example: truegain score concrete.csv --target strength --candidate run/best.py
+    """
+    from truegain._api import jobs
+
+    if task_flags.task == "regression" and task_flags.model:
+        raise BadInput("Scoring a regression candidate calls no --model. Did you mean --reader or --judge?")
+    whole = 0 if task_flags.task in ("regression", "harness") else None
+    found = jobs.score(task_flags.options(data, holdout=whole), task_flags.candidate, cache)
+    for warning in found["warnings"]:
+        warn(warning)
+    if json:
+        print_json(found)
+    elif found["error"]:
+        say(f"The candidate failed: {found['error']}.\n{found['exception'] or ''}".strip())
+    else:
+        say(f"{found['model']}\n" if found["model"] else "")
+        others = "".join(f"\n{name} {value:.6g}" for name, value in found["metrics"].items())
+        shown = f"{found['score']:.6f}" if abs(found["score"]) >= 1e-3 else f"{found['score']:.6g}"
+        say(f"{found['metric']} {shown} on {found['rows']:,} items{others}")
+
+
+def choose(
+    folder: Folder,
+    trial: Annotated[int, typer.Argument(metavar="TRIAL", help="The trial that is to win.")],
+    json: JsonFlag = False,
+) -> None:
+    """Choose the winner of `search --choose` from its front. The holdout is then opened.
+
+    Example: truegain choose run 4
+    """
+    from truegain._cli.running import conclude
+    from truegain._study import runner
+
+    with runner.reopen(folder) as engine:
+        runner.choose(engine, trial)
+        conclude(engine, json)

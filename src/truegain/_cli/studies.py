@@ -1,0 +1,103 @@
+"""The commands for study files: `demo`, `init`, `register` and `run`."""
+
+import shlex
+import shutil
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from truegain._cli.flags import MeansFlags, Out
+from truegain._cli.output import JsonFlag, note, print_json, say, warn
+from truegain._errors import BadInput
+
+STARTERS = Path(__file__).parents[1] / "_starters"
+KINDS = ("regression", "harness", "analyst", "command")
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="A study file.", show_default=False)]
+
+
+def demo(out: Out = Path("truegain-demo"), json: JsonFlag = False) -> None:
+    """Run a whole small study, with no key and no download, and write its report.
+
+    Example: truegain demo --out truegain-demo
+    """
+    note(
+        "This is a positive control for the machinery, and no finding about LLMs. The built-in proposer adds one "
+        "term in each edit, on tables with planted effects, so evidence that points at them should help."
+    )
+    run(study=STARTERS / "demo.toml", out=out, means=MeansFlags(), json=json)
+
+
+def init(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="regression, harness, analyst or command.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the files.")],
+    json: JsonFlag = False,
+) -> None:
+    """Write a commented study file and a starting candidate.
+
+    Example: truegain init regression my-study
+    """
+    from truegain._options import suggest
+
+    if kind not in KINDS:
+        raise BadInput(f"There is no kind of task {kind!r}. {suggest(kind, KINDS)}")
+    files = {path.name: path for path in sorted((STARTERS / kind).iterdir()) if path.is_file()}
+    baselines = {"regression": "ridge", "harness": "knn_top6", "analyst": "ds_knn"}
+    if kind in baselines:
+        files["candidate.py"] = STARTERS.with_name("_tasks") / kind / "candidates" / f"{baselines[kind]}.py"
+    if taken := [name for name in files if (folder / name).exists()]:
+        raise BadInput(f"{folder / taken[0]} exists already, and would be overwritten. Name another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, path in files.items():
+        shutil.copyfile(path, folder / name)
+    if json:
+        print_json({"files": [str(folder / name) for name in files]})
+    else:
+        say(f"Wrote {', '.join(files)} in {folder}.")
+        say(f"Next: truegain register {shlex.quote(str(folder / 'study.toml'))} --out {shlex.quote(str(folder / 'run'))}")
+
+
+def register(study: StudyFile, out: Out, json: JsonFlag = False) -> None:
+    """Freeze a study's plan, and print its hash, its power and its likely cost.
+
+    Example: truegain register study.toml --out run
+    """
+    from truegain._study import runner
+    from truegain._study.caveats import caveats
+    from truegain._study.forecast import forecast
+    from truegain._study.plan import read_plan
+
+    with runner.start(read_plan(study), study.parent, out, runner.Means()) as engine:
+        found = forecast(engine.history) | {"warnings": caveats(engine.history)}
+    for warning in found["warnings"]:
+        warn(warning)
+    if json:
+        print_json(found)
+    else:
+        _show_forecast(found, out)
+        say(f"Next: truegain run {shlex.quote(str(study))} --out {shlex.quote(str(out))}")
+
+
+def run(*, study: StudyFile, out: Out, means: MeansFlags, json: JsonFlag = False) -> None:
+    """Register a study if need be, run it, confirm on the holdouts and write the report.
+
+    Example: truegain run study.toml --out run
+    """
+    from truegain._cli.running import carry_out
+    from truegain._study.plan import read_plan
+
+    carry_out(read_plan(study), study.parent, out, means, json)
+
+
+def _show_forecast(found: dict[str, Any], out: Path) -> None:
+    say(f"Plan {found['plan']}\nIt stands in {out / 'plan.json'}. Commit that file before you run.")
+    for each in found["power"]:
+        other = "spread" if "spread" in each else "discordance"
+        say(
+            f"Power {each['power']:.0%} for '{each['name']}', with {each['n']} {each['unit']}s, "
+            f"if the effect is {each['effect']:g} and the {other} {each[other]:g}."
+        )
+    cost = found["cost"]
+    money = "at an unknown price" if cost["money"] is None else f"or ${cost['money']:.2f}"
+    calls = f"about {cost['calls']:,} model calls and {cost['tokens']:,} tokens, {money}" if cost["calls"] else "no model call"
+    say(f"Likely cost: {found['searches']:,} searches, {found['trials']:,} trials, and {calls}.")

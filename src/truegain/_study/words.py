@@ -1,0 +1,80 @@
+"""Verdicts as sentences, the same in the terminal, the report and the JSON."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from truegain._stats import ALPHA
+
+ONE_LOOK = "This holds for one look at the holdout."
+# From the half-width of a 95% interval to the gain that is found four times in five.
+DETECTABLE = 2.8 / 1.96
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "none"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:.{digits}g}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return f"{number(interval[0], 3)} to {number(interval[1], 3)}" if interval else "none"
+
+
+def p_value(p: float | None) -> str:
+    return "none" if p is None else f"{p:.2g}" if p < 0.01 else f"{p:.3g}"
+
+
+def on_search(result: Mapping[str, Any], failure: str | None) -> str:
+    before, after, gain = result["baseline"]["holdout"], result["best"]["holdout"], result["gain"]
+    if failure:
+        return f"Not confirmed: {failure}."
+    if gain["estimate"] is None:
+        return "Nothing is confirmed, because no holdout was kept. The search's own figure is optimistic."
+    if result["winner"] == 0:
+        return f"No gain: the starting candidate stays, with {result['metric']} {number(before)} on the holdout."
+    found = (
+        f"on the holdout, {result['metric']} went from {number(before)} to {number(after)}, a gain of "
+        f"{number(gain['estimate'], 3)} (95% interval {span(gain['interval'])}, p = {p_value(gain['p'])})"
+    )
+    if gain["p"] < ALPHA:
+        return f"{'Confirmed' if result['confirmed'] else 'The winner is worse'}: {found}. {ONE_LOOK}"
+    low, high = gain["interval"] or (0, 0)
+    size = f" a gain below about {number((high - low) / 2 * DETECTABLE, 2)} from chance" if high > low else ""
+    return f"Cannot tell: {found}. The holdout is too small to tell{size}."
+
+
+def on_reference(reference: Mapping[str, Any], metric: str) -> str:
+    gain, name = reference["gain"], reference["name"]
+    if reference["score"] is None:
+        return f"The reference {name} failed: {reference['error']}."
+    scored = f"{name} has {metric} {number(reference['score'])}"
+    if gain["p"] is None:
+        return f"For comparison, {scored} on the search's items."
+    standing = "cannot be told from it" if gain["p"] >= ALPHA else "is better" if gain["estimate"] > 0 else "is worse"
+    return f"For comparison, {scored} on the holdout. The winner {standing} (p = {p_value(gain['p'])})."
+
+
+def on_hypothesis(found: Mapping[str, Any]) -> str:
+    better, than = " + ".join(found["better"]), " + ".join(found["than"])
+    if found["missing"]:
+        return f"Not supported: there is no test, because {found['missing']}."
+    claim = {
+        "supported": f"Supported: {better} is better than {than}",
+        "contradicted": f"Contradicted: {better} is worse than {than}",
+        "equivalent": f"Equivalent: {better} and {than} differ by less than the margin of {found['margin']}",
+        "not supported": f"Not supported: this study cannot tell {better} from {than}, which does not make them the same",
+    }[found["verdict"]]
+    size = f"The {found['scale']} is {number(found['estimate'], 3)}"
+    if found["scale"] == "log ratio":
+        ratio = math.exp(-max(found["estimate"], -100))
+        size += f", or {abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}"
+    return f"{claim}. {size} (95% interval {span(found['interval'])}, Holm p = {p_value(found['p_holm'])}, n = {found['n']})."
+
+
+def on_cost(cost: Mapping[str, Any]) -> str:
+    if not cost["calls"]:
+        return "No model was called."
+    tokens = cost["input_tokens"] + cost["output_tokens"]
+    unpriced = f" {cost['unpriced_calls']:,} of them have no known price." if cost["unpriced_calls"] else ""
+    return f"{cost['calls']:,} model calls took {tokens:,} tokens and ${cost['money']:.2f}.{unpriced}"
