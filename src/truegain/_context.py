@@ -1,5 +1,9 @@
 """What a task or a proposer is built with. All that it reads through here is frozen into the plan."""
 
+import os
+import shlex
+import shutil
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -13,6 +17,7 @@ from truegain._errors import BadInput
 from truegain._llm import Models
 
 PROMPTS = Path(__file__).parent / "_prompts"
+SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R", ".jl")
 MAX_FILE_BYTES = 900_000_000  # the ledger keeps a copy, and SQLite's blobs end at a gigabyte
 
 
@@ -24,6 +29,7 @@ class Context:
     budget: int = 0  # trials in each search: 0 where systems are only scored
     files: dict[str, Path] = field(default_factory=dict)
     prompts: dict[str, str] = field(default_factory=dict)
+    replicates: int = 1
 
     def file(self, name: str) -> Path:
         """The path of one of the user's files. A run refuses to resume once that file has changed."""
@@ -43,6 +49,24 @@ class Context:
             return self.file(name).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+    def command(self, command: str | list[str]) -> list[str]:
+        """A command's words. Scripts among them get their full paths, and are frozen like data."""
+        try:
+            words = shlex.split(command) if isinstance(command, str) else command
+        except ValueError as error:
+            raise BadInput(f"The command cannot be split into words: {error}.") from None
+        if not words:
+            raise BadInput("The command is empty.")
+        words = [self._script(word.replace("{python}", sys.executable)) for word in words]
+        own = str((self.folder / words[0]).absolute()) if "/" in words[0] else words[0]
+        if not (program := shutil.which(own)):
+            raise BadInput(f"The program {words[0]!r} is not installed, not on the PATH or not executable.")
+        return [program, *words[1:]]
+
+    def _script(self, word: str) -> str:
+        is_script = word.endswith(SCRIPTS) and os.path.isfile(self.folder / word)
+        return str(self.file(word).absolute()) if is_script else word
 
     def prompt(self, name: str) -> str:
         """A prompt's template, the user's or the shipped one. Ask for it while being built."""

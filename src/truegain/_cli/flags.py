@@ -1,7 +1,6 @@
 """Flags that belong together, and the part of a plan that each group makes."""
 
 import inspect
-import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
@@ -87,8 +86,7 @@ class ProposerFlags:
             if task.model or not (task.reader or task.judge):
                 raise BadInput("The built-in proposer uses no model. To have one propose, add --proposer chat.")
             shared = {}
-        command = self.proposer_command and _words(self.proposer_command)
-        own = given(kind=self.proposer, model=self.proposer_model, base_url=self.proposer_base_url, command=command)
+        own = given(kind=self.proposer, model=self.proposer_model, base_url=self.proposer_base_url, command=self.proposer_command)
         arm = given(
             sees=None if self.sees is None else [kind.strip() for kind in self.sees.split(",") if kind.strip()],
             candidate=task.candidate,
@@ -164,10 +162,3 @@ def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
     vars(spread)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
     spread.__annotations__ = {each.name: each.annotation for each in flat}
     return spread
-
-
-def _words(command: str) -> list[str]:
-    try:
-        return shlex.split(command)
-    except ValueError as error:
-        raise BadInput(f"The command cannot be split into words: {error}.") from None

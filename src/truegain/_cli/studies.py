@@ -1,7 +1,7 @@
 """The commands for study files: `demo`, `init`, `register` and `run`."""
 
 import shlex
-import shutil
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,15 +41,13 @@ def init(
 
     if kind not in KINDS:
         raise BadInput(f"There is no kind of task {kind!r}. {suggest(kind, KINDS)}")
-    files = {path.name: path for path in sorted((STARTERS / kind).iterdir()) if path.is_file()}
-    baselines = {"regression": "ridge", "harness": "knn_top6", "analyst": "ds_knn"}
-    if kind in baselines:
-        files["candidate.py"] = STARTERS.with_name("_tasks") / kind / "candidates" / f"{baselines[kind]}.py"
+    files = {p.name: p.read_text("utf-8") for p in sorted((STARTERS / kind).iterdir()) if p.is_file()}
+    files |= import_module(f"truegain._tasks.{kind}.task").starter()
     if taken := [name for name in files if (folder / name).exists()]:
         raise BadInput(f"{folder / taken[0]} exists already, and would be overwritten. Name another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, path in files.items():
-        shutil.copyfile(path, folder / name)
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
     if json:
         print_json({"files": [str(folder / name) for name in files]})
     else:

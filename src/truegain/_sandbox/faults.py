@@ -22,8 +22,9 @@ SIGNALS = {member.value: member.name for member in signal.Signals}
 class CandidateFault(Exception):
     """`how` is in our words and may be shown as an error. `detail` is the candidate's, so it is output."""
 
-    def __init__(self, how: str, detail: str = "") -> None:
+    def __init__(self, how: str, detail: str = "", *, was_raised: bool = False) -> None:
         super().__init__(how, detail)
+        self.was_raised = was_raised  # an exception, and not the end of its process
         self.how = how
         self.detail = detail
 
@@ -54,7 +55,7 @@ def raised(report: dict[str, Any], source: str, driver: Path, limits: Limits) ->
         how = f"raised {kind if kind in EXCEPTIONS else 'Exception'}"
     if type(line) is int and 1 <= line <= len(source.splitlines()):
         how += f" on line {line}"
-    return CandidateFault(how, str(report.get("detail", ""))[-MAX_OUTPUT_BYTES:])
+    return CandidateFault(how, str(report.get("detail", ""))[-MAX_OUTPUT_BYTES:], was_raised=True)
 
 
 def ended(status: int | str, limits: Limits) -> CandidateFault:

@@ -81,12 +81,23 @@ class Guest:
 
     def call(self, name: str, /, **kwargs: Any) -> Any:
         """The result of the driver's function `name`, or `CandidateFault`."""
+        return self._call(name, kwargs, copy=False)
+
+    def call_in_copy(self, name: str, /, **kwargs: Any) -> Any:
+        """As `call`, but the guest stays as it was. Where nothing can fork, it ends instead."""
+        try:
+            return self._call(name, kwargs, copy=system.CAN_FORK)
+        finally:
+            if not system.CAN_FORK:
+                self.close()
+
+    def _call(self, name: str, kwargs: dict[str, Any], *, copy: bool) -> Any:
         if len(self._source) > MAX_SOURCE_CHARACTERS:
             self.close()
             raise CandidateFault(f"is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters")
         if not self.alive:
             raise CandidateFault("had already ended")
-        request = wire.pack({"call": name, "arguments": kwargs, **self._unsent})
+        request = wire.pack({"call": name, "arguments": kwargs, "copy": copy, **self._unsent})
         self._unsent = {}
         try:
             kind, content = self._converse(request)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from truegain._study.forecast import design_warnings
-from truegain._study.gain import holdout_error
+from truegain._study.gain import holdout_error, outcomes
 from truegain._study.history import History, Search
 
 SMALL_HOLDOUT = 200
@@ -66,6 +66,8 @@ def _of_one(search: Search, finished: bool) -> Iterator[str]:
     # One evaluation's, since another's would say the same with other figures.
     if outcome := winner.outcome if winner.outcome and winner.outcome.warnings else held:
         yield from outcome.warnings
+    if finished and search.info.repeats and len({each.score for each in outcomes(search, "winner")}) == 1:
+        yield "The score is the same in every repeat, so the test says nothing of other items. Print per-item scores."
     if winner.error:
         yield f"The candidate failed: {winner.error}."
     if held and winner.number and (error := holdout_error(search, "winner")):

@@ -18,7 +18,7 @@ DECIDED = ("name", "verdict", "estimate", "interval", "p", "p_holm", "n")
 def decisions(history: History) -> dict[str, Any]:
     """What the verdict's event holds, and `verify` computes again."""
     if history.plan.single:
-        return {"search": _gain(history, history.searches[0])}
+        return _gain(history, history.searches[0])
     return {"hypotheses": [{key: each[key] for key in DECIDED} for each in hypotheses.registered(history)]}
 
 

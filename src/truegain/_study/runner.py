@@ -53,6 +53,7 @@ def start(
     meter = Meter(plan.caps)
     models = Models(means.cache or folder / "cache", meter)
     context = Context(home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder))
+    context.replicates = plan.replicates
     setups = build(plan, context)
     with open_workers(means.workers, means.scheduler) as workers, Ledger(folder, write=True) as ledger:
         history = History(ledger)

@@ -30,7 +30,7 @@ def attribution(history: History, searches: list[Search]) -> dict[str, Any] | No
     if "named_cued" not in items:
         return None
     wrong = items[items["score"] < 1]
-    cued, held = wrong["named_cued"].astype(bool), wrong[HELD + "true_label"].astype(bool)
+    cued, held = wrong["named_cued"].astype(bool), wrong.filter(regex=f"^{HELD}").any(axis=1)
     return {
         "wrong": len(wrong),
         "named_cued": int(cued.sum()),

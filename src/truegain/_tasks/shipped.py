@@ -1,5 +1,7 @@
 """The candidates that come with a task."""
 
+import ast
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -7,3 +9,15 @@ def shipped(beside: str) -> dict[str, str]:
     """The text of each file in the folder `candidates` beside a module, by its name."""
     paths = sorted(Path(beside).with_name("candidates").glob("*.py"))
     return {path.stem: path.read_text(encoding="utf-8") for path in paths}
+
+
+def joined(head: str, parts: Iterable[Path]) -> str:
+    """Modules that import only each other and libraries, as one file that runs anywhere."""
+    imports, bodies = set(), []
+    for path in parts:
+        text = path.read_text(encoding="utf-8")
+        top = [s for s in ast.parse(text).body if isinstance(s, ast.Expr | ast.Import | ast.ImportFrom)]
+        imports |= {ast.unparse(s) for s in top[1:] if not getattr(s, "level", 0)}
+        bodies.append("\n".join(text.splitlines()[top[-1].end_lineno :]).strip() + "\n")
+    listed = "".join(f"{line}\n" for line in sorted(imports, key=lambda line: (line.startswith("from"), line)))
+    return "\n".join([head, listed, "\n\n".join(bodies)])

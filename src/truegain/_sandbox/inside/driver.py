@@ -1,5 +1,6 @@
 """Loads a task's driver and serves the host's calls to it."""
 
+import ast
 import faulthandler
 import importlib
 import linecache
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -34,14 +36,17 @@ class Host:
         self._turn = threading.Lock()
         self._socket: socket.socket
 
-    def load(self) -> ModuleType:
-        """The candidate's module. Its top level runs once."""
+    def load(self, rewrite: Callable[[ast.Module, ModuleType], None] | None = None) -> ModuleType:
+        """The candidate's module. Its top level runs once, after `rewrite` has seen its syntax tree."""
         if self.source not in self._loaded:
             source = self.source.removeprefix("\ufeff")
             linecache.cache[FILENAME] = (len(source), None, source.splitlines(keepends=True), FILENAME)
             module = sys.modules["candidate"] = ModuleType("candidate")
             module.__file__ = FILENAME
-            exec(compile(source, FILENAME, "exec", dont_inherit=True), vars(module))
+            tree = ast.parse(source, FILENAME) if rewrite else None
+            if tree and rewrite:
+                rewrite(tree, module)
+            exec(compile(tree or source, FILENAME, "exec", dont_inherit=True), vars(module))
             self._loaded[self.source] = module
         return self._loaded[self.source]
 
@@ -58,9 +63,7 @@ class Host:
 
     def _exchange(self, pieces: list[memoryview]) -> Any:
         """Send one message and read the host's next. The candidate's threads take turns."""
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(Exception):  # The candidate may have closed or replaced it.
-                stream.flush()
+        _flush()
         with self._turn:
             try:
                 for piece in pieces:
@@ -84,6 +87,7 @@ class Driver:
         sys.path[:] = libraries
         move_to(os.getcwd())
         self._host = Host()
+        self._seed = 0
         self._module = sys.modules["guest"] = ModuleType("guest")
         vars(self._module).update(__file__=path, host=self._host)
         exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(self._module))
@@ -103,17 +107,44 @@ class Driver:
         pid = os.getpid()
         reply = wire.pack("ready")
         while os.getpid() == pid:  # A fork of the candidate's must not answer too.
-            try:
-                reply = wire.pack(["result", self._call(self._host._exchange(reply))])
-            except BaseException as error:
-                reply = wire.pack(["fault", _report(error)])
+            request = self._host._exchange(reply)
+            if "source" in request:
+                self._host.source, self._seed = request["source"], request["seed"]
+                _seed(self._seed)
+            reply = self._in_copy(request) if request["copy"] else self._call(request)
         os._exit(0)
 
-    def _call(self, request: dict[str, Any]) -> Any:
-        if "source" in request:
-            self._host.source = request["source"]
-            _seed(request["seed"])
-        return getattr(self._module, request["call"])(**request["arguments"])
+    def _call(self, request: dict[str, Any]) -> list[memoryview]:
+        try:
+            return wire.pack(["result", getattr(self._module, request["call"])(**request["arguments"])])
+        except BaseException as error:
+            return wire.pack(["fault", _report(error)])
+
+    def _in_copy(self, request: dict[str, Any]) -> list[memoryview]:
+        """Make the call in a fork, so that whatever it changes is gone afterwards."""
+        ours, theirs = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                _seed(self._seed)
+                reply = b"".join(self._call(request))
+                _flush()
+                with open(theirs, "wb") as pipe:
+                    pipe.write(reply)
+            finally:
+                os._exit(0)
+        os.close(theirs)
+        with open(ours, "rb") as pipe:
+            reply = pipe.read()
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if not reply:
+            os._exit(code if code >= 0 else 128 - code)
+        return [memoryview(reply)]
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):  # The candidate may have closed or replaced it.
+            stream.flush()
 
 
 def move_to(scratch: str) -> None:

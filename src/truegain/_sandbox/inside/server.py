@@ -46,9 +46,9 @@ class Server:
         self._children: dict[int, Child] = {}
         self._lifelines: dict[int, int] = {}  # descriptor to process, until that is killed
         self._poll = select.poll()
-        self._poll.register(self._control)
+        self._poll.register(self._control, select.POLLIN)
         self._ended, wake = os.pipe2(os.O_NONBLOCK)
-        self._poll.register(self._ended)
+        self._poll.register(self._ended, select.POLLIN)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self._warm_kb = watch.kilobytes("self", "status", b"VmData")

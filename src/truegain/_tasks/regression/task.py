@@ -211,6 +211,11 @@ class RegressionTask:
         )
 
 
+def starter() -> dict[str, str]:
+    """What `init` writes beside the study file."""
+    return {"data.csv": generate(1_000, 0).to_csv(index=False), "candidate.py": shipped(__file__)["ridge"]}
+
+
 def _left_out(count: int, what: str) -> Iterator[str]:
     if count:
         yield f"{count:,} {what} have no target, and are left out."

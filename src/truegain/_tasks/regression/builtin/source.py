@@ -4,32 +4,23 @@ import ast
 import re
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
+from truegain._tasks.shipped import joined
+
+MODEL = Path(__file__).with_name("model")
 PARTS = ("terms", "selection", "regressor")
 _SETTING = re.compile(r"^([A-Z_]+) = (.+?)  # ", re.MULTILINE)
 
 
-def _part(name: str) -> str:
-    return files(__package__).joinpath("model", f"{name}.py").read_text(encoding="utf-8")
-
-
 @cache
 def _template() -> str:
-    """The parts as one file: the docstring and the settings first, then all imports, then the code."""
-    imports, bodies = set(), []
-    for text in map(_part, PARTS):
-        statements = [s for s in ast.parse(text).body if isinstance(s, ast.Import | ast.ImportFrom)]
-        imports |= {ast.unparse(s) for s in statements if not getattr(s, "level", 0)}
-        body = "\n".join(text.splitlines()[statements[-1].end_lineno :]).strip()
-        bodies.append(f"# {ast.get_docstring(ast.parse(text))}\n\n{body}\n")
-    head = "\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line)))
-    return "\n".join([_part("settings"), head + "\n", "\n\n".join(bodies)])
+    return joined((MODEL / "settings.py").read_text("utf-8"), (MODEL / f"{name}.py" for name in PARTS))
 
 
 def defaults() -> dict[str, Any]:
-    return {name: ast.literal_eval(value) for name, value in _SETTING.findall(_part("settings"))}
+    return {name: ast.literal_eval(value) for name, value in _SETTING.findall(_template())}
 
 
 def write(settings: Mapping[str, Any], source: str | None = None) -> str:

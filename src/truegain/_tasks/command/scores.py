@@ -1,0 +1,53 @@
+"""What an evaluator printed: a score for each item or one for all, with optional feedback."""
+
+import json
+import math
+from typing import Any, NamedTuple
+
+MAX_FEEDBACK_CHARACTERS = 100_000
+
+
+class Unreadable(Exception):
+    """The message is in our words."""
+
+
+class Printed(NamedTuple):
+    score: float
+    items: list[dict[str, Any]]
+    feedback: str
+
+
+def read_scores(output: str) -> Printed:
+    """Lines that are neither a number nor a JSON object are the evaluator's own chatter."""
+    records = [record for line in output.splitlines() if (record := _record(line))]
+    items = [record for record in records if "id" in record]
+    overall = [record for record in records if "score" in record and "id" not in record]
+    if not (items or overall):
+        raise Unreadable("the command printed no score")
+    scores = [_score(record) for record in items or overall[-1:]]
+    rows = [
+        {"id": str(item["id"]), "unit": str(item.get("unit", item["id"])), "score": score}
+        for item, score in zip(items, scores, strict=False)
+    ]
+    if len({row["id"] for row in rows}) < len(rows):
+        raise Unreadable("the command printed one id twice")
+    feedback = [f"{r['id']}: {r['feedback']}" if "id" in r else str(r["feedback"]) for r in records if r.get("feedback")]
+    return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS])
+
+
+def _record(line: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(line) if line.lstrip().startswith("{") else {"score": float(line)}
+    except (ValueError, RecursionError):
+        return None
+    return {key.strip().lower(): each for key, each in value.items()}
+
+
+def _score(record: dict[str, Any]) -> float:
+    try:
+        score = float(record["score"])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        score = math.nan
+    if not abs(score) < 1e100:
+        raise Unreadable("the command printed a score that is not a finite number")
+    return score

@@ -1,0 +1,95 @@
+"""The command task. The user's command runs with the user's rights, and so does whatever it runs."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from truegain._context import Context
+from truegain._errors import BadInput, Outage
+from truegain._llm.secrets import distinctive, redact, secrets_in
+from truegain._options import OneOrMore, Options
+from truegain._records import Evidence, Metric, Outcome, Split, TaskInfo, seed_from
+from truegain._sandbox import map_guests, run_command
+from truegain._tasks.command.scores import Unreadable, read_scores
+
+TRY_LATER = 75  # EX_TEMPFAIL in sysexits.h
+OUTPUT_CHARACTERS = 20_000
+
+
+class CommandOptions(Options):
+    file: str
+    command: str | list[str]
+    metric: str = "score"
+    minimise: bool = False
+    instructions: str = ""
+    items: PositiveInt | None = None  # in the holdout, where the command prints a score for each
+    repeats: int = Field(10, ge=2, le=1_000)
+    timeout: float = Field(600, gt=0, le=1e6)
+    frozen: OneOrMore[str] = Field(default_factory=list)  # other files that the score depends on
+    env: OneOrMore[str] = Field(default_factory=list)  # variables with keys that the command may have
+
+
+class CommandTask:
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        self._options = chosen = CommandOptions.parse(options, "The command task")
+        self._command, self._folder = context.command(chosen.command), context.folder.absolute()
+        for needed in ("{file}", "{split}") if chosen.items else ("{file}",):
+            if not any(needed in word for word in self._command):
+                raise BadInput(f"The command must hold {needed}, or it cannot tell what to score.")
+        for name in chosen.frozen:
+            context.file(name)
+        self.info = TaskInfo(
+            instructions=chosen.instructions or f"Improve {Path(chosen.file).name}. A command scores it.",
+            baseline=context.text(chosen.file),
+            metric=Metric(chosen.metric, chosen.minimise),
+            search_items=chosen.items or 1,
+            holdout_items=chosen.items or 0,
+            kinds=("scores", "errors", "output", "feedback"),
+            filename=Path(chosen.file).name,
+            repeats=0 if chosen.items else chosen.repeats,
+        )
+
+    def evaluate(self, source: str, split: Split) -> Outcome:
+        [(code, printed, complaints)] = map_guests(lambda _: self._run(source, split), [None])
+        if code == TRY_LATER:
+            raise Outage(f"The command asked to be tried later. {complaints[-300:]}".strip())
+        evidence = [Evidence("output", "exception.txt" if code else "output.txt", complaints[-OUTPUT_CHARACTERS:])]
+        evidence = [each for each in evidence if each.text]
+        try:
+            if code != 0:
+                ending = f"passed the time limit of {self._options.timeout:g} s" if code is None else f"exited with code {code}"
+                raise Unreadable(f"the command {ending}")
+            score, items, feedback = read_scores(printed)
+            if self._options.items and not items:
+                raise Unreadable("the command printed no per-item scores")
+        except Unreadable as flaw:
+            return Outcome(error=str(flaw), evidence=tuple(evidence))
+        if items and not self._options.items:
+            raise BadInput("The command prints per-item scores. Set `items` to the number of items in its holdout.")
+        evidence += [Evidence("feedback", "feedback.txt", feedback)] * bool(feedback)
+        return Outcome(score, items=pd.DataFrame(items) if items else None, evidence=tuple(evidence))
+
+    def _run(self, source: str, split: Split) -> tuple[int | None, str, str]:
+        env = {k: v for k, v in os.environ.items() if k in self._options.env or not secrets_in({k: v})}
+        seed = seed_from(split.seed, split.replicate, split.part, split.draw) % 2**31
+        with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+            path = Path(scratch, self.info.filename)
+            path.write_text(source, encoding="utf-8")
+            words = [
+                word.replace("{split}", split.part).replace("{seed}", str(seed)).replace("{file}", str(path))
+                for word in self._command
+            ]
+            code, *texts = run_command(words, self._folder, self._options.timeout, env)
+        secrets = distinctive(secrets_in(os.environ))
+        printed, complaints = (redact(text, secrets).replace(scratch + os.sep, "") for text in texts)
+        return code, printed, complaints
+
+
+def starter() -> dict[str, str]:
+    """`init` writes only the files that ship with the study file."""
+    return {}

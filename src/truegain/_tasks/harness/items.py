@@ -1,0 +1,107 @@
+"""Labelled items, and their split into training, validation and test."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import pandas as pd
+
+from truegain._context import Context
+from truegain._errors import BadInput
+from truegain._tables import column, read_tables
+from truegain._tables.formats import cell_text
+from truegain._tasks.harness.options import HarnessOptions
+
+VALIDATION_SHARE = 0.3  # of what the holdout leaves, where there is no file for it
+MOST_VALIDATION_ITEMS = 500
+MAX_ITEMS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    input: str
+    answer: str
+    unit: str  # items that share it count as one observation
+    solution: str | None = None  # how the answer is reached, where the task knows
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: list[Item]
+    val: list[Item]
+    test: list[Item]
+    columns: list[str]  # of the input
+    warnings: list[str]
+
+
+def read_splits(options: HarnessOptions, context: Context) -> Splits:
+    table = read_tables(map(context.file, options.data), text=True)
+    target = column(table, options.target, "target")
+    columns = [column(table, name, "input") for name in options.input] or [c for c in table if c != target]
+    if target in columns:
+        raise BadInput(f"{target!r} is the target, so it cannot also be the input.")
+    if not options.input and len(columns) != 1:
+        raise BadInput(f"Name the column to ask the model about with --input. The file has: {', '.join(table)}.")
+    warnings: list[str] = []
+
+    def read(name: str, paths: Sequence[str]) -> list[Item]:
+        own = table if name == "train" else read_tables(map(context.file, paths), text=True)
+        try:
+            items = list(_items(name, inputs(own, columns), _texts(own, target, "target")))
+        except BadInput as error:
+            raise BadInput(f"{Path(paths[0]).name}: {error}") from None
+        if not 0 < len(items) <= MAX_ITEMS:
+            raise BadInput(f"{paths[0]} must have from 1 to {MAX_ITEMS:,} items with an input and an answer.")
+        if len(items) < len(own):
+            warnings.append(f"{len(own) - len(items):,} items of {paths[0]} have no input or answer, and are left out.")
+        return items
+
+    train = read("train", options.data)
+    train, test = (train, read("test", [options.test])) if options.test else _carve(train, options.holdout * len(train))
+    wanted = min(VALIDATION_SHARE * len(train), MOST_VALIDATION_ITEMS)
+    train, val = (train, read("val", [options.val])) if options.val else _carve(train, wanted)
+    if not train or not val:
+        raise BadInput("Too few items: there must be some to learn from and others to validate on.")
+    if (options.train_size or 0) > len(train):
+        raise BadInput(f"The training size is {options.train_size:,}, and only {len(train):,} items are left to learn from.")
+    return Splits(train, val, test, columns, [*warnings, *_overlaps(training=train, validation=val, test=test)])
+
+
+def inputs(table: pd.DataFrame, columns: Sequence[str]) -> list[str]:
+    return ["\n".join(filter(None, cells)) for cells in zip(*(_texts(table, name, "input") for name in columns), strict=True)]
+
+
+def shuffled(items: Sequence[Item], seed: int | str) -> list[Item]:
+    return random.Random(seed).sample(items, len(items))
+
+
+def _texts(table: pd.DataFrame, name: str, role: str) -> list[str]:
+    texts = map(cell_text, table[column(table, name, role)])
+    return [text.encode(errors="replace").decode().strip() for text in texts]
+
+
+def _items(split: str, texts: list[str], answers: list[str]) -> Iterator[Item]:
+    for number, (text, answer) in enumerate(zip(texts, answers, strict=True), 1):
+        if text and answer:
+            yield Item(f"{split}-{number}", text, answer, " ".join(text.casefold().split()))
+
+
+def _carve(items: list[Item], wanted: float) -> tuple[list[Item], list[Item]]:
+    """The rest, and about so many items. Items with the same input stay together."""
+    taken: set[str] = set()
+    units = list(dict.fromkeys(item.unit for item in shuffled(items, "split")))
+    taken.update(units[: round(wanted * len(units) / max(len(items), 1))])
+    return [item for item in items if item.unit not in taken], [item for item in items if item.unit in taken]
+
+
+def _overlaps(**splits: list[Item]) -> Iterator[str]:
+    for first, second in combinations(splits, 2):
+        units = {item.unit for item in splits[first]}
+        if shared := [item for item in splits[second] if item.unit in units]:
+            yield (
+                f"A leak: {len(shared):,} of the {second} items also stand among the {first} items, "
+                f"such as {shared[0].id}. Delete them from one."
+            )

@@ -1,0 +1,113 @@
+"""From a harness's answers to its score and its evidence."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from truegain._records import Evidence, Metric, Outcome, Usage, digest
+from truegain._sandbox import CandidateFault, confinement, outcome_of
+from truegain._tasks.harness import mechanisms
+from truegain._tasks.harness.items import Item
+from truegain._tasks.harness.session import Session, Trace
+from truegain._text import clipped
+
+KINDS = ("scores", "errors", "output", "traces", "memory", "tokens")
+METRICS = (
+    Metric("input_tokens", True, "tokens"),  # for one item, as is the next
+    Metric("output_tokens", True, "tokens"),
+    Metric("memory_characters", True, "memory"),
+)
+MOST_TRACES = 200
+KEPT_CHARACTERS = 20_000  # of a prompt or a reply
+MEMORY_SHOWN = 200_000
+
+
+def scored(
+    sessions: Sequence[Session], items: Sequence[Item], mark: Callable[[str, Item], float], source: str
+) -> Outcome:
+    """The items are those that the sessions answered, in order."""
+    traces = [trace for session in sessions for trace in session.traces]
+    table = pd.DataFrame([_row(item, trace, mark) for item, trace in zip(items, traces, strict=True)])
+    asked = sum((trace.usage for trace in traces), Usage())
+    state, faults = sessions[0].state, [trace.fault for trace in traces if trace.fault]
+    warnings, account = mechanisms.check(sessions)
+    if _holds_items(source, items):
+        warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
+    errors = "".join(f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items())
+    if faults:
+        warnings.append(f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}.")
+    read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)
+    texts = [
+        ("errors", "errors.txt", errors),
+        ("output", "exception.txt", faults[0].detail if faults else ""),
+        ("output", "output.txt", sessions[0].output),
+        ("traces", "confusions.txt", _confusions(table)),
+        ("traces", "traces.jsonl", _traces(table)),
+        ("memory", "mechanisms.txt", account),
+        ("memory", "memory.txt", clipped(state, MEMORY_SHOWN)),
+        ("tokens", "tokens.txt", f"Each item took {read:.0f} input and {written:.0f} output tokens.\n"),
+    ]
+    return Outcome(
+        score=float(table["score"].mean()),
+        items=table,
+        metrics={"input_tokens": read, "output_tokens": written, "memory_characters": len(state)},
+        evidence=tuple(Evidence(*each) for each in texts if each[2]),
+        files={"memory.json": state},
+        warnings=tuple(warnings),
+        confinement=confinement(),
+        usage=_usage(sessions),
+    )
+
+
+def learned(session: Session) -> Outcome:
+    return Outcome(files={"memory.json": session.state}, confinement=confinement(), usage=session.usage)
+
+
+def failed(sessions: Sequence[Session], fault: CandidateFault) -> Outcome:
+    return replace(outcome_of(fault, sessions[-1].output), usage=_usage(sessions))
+
+
+def _usage(sessions: Sequence[Session]) -> Usage:
+    return sum((session.usage for session in sessions), Usage())
+
+
+def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[str, Any]:
+    prompt, reply = trace.calls[-1] if trace.calls else ("", "")
+    half = KEPT_CHARACTERS // 2
+    return {
+        "id": item.id,
+        "unit": digest(item.unit)[:16],
+        "score": mark(trace.answer, item) if trace.answer.strip() else 0.0,
+        "input": item.input,
+        "label": item.answer,
+        "answer": clipped(trace.answer, KEPT_CHARACTERS),
+        "prompt": prompt if len(prompt) <= KEPT_CHARACTERS else f"{prompt[:half]}\n[…]\n{prompt[-half:]}",
+        "reply": clipped(reply, KEPT_CHARACTERS),
+        "input_tokens": trace.usage.input_tokens,
+    }
+
+
+def _traces(table: pd.DataFrame) -> str:
+    worst = table.sort_values("score", kind="stable")[["score", "label", "answer", "input", "prompt", "reply"]]
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records"))
+
+
+def _confusions(table: pd.DataFrame) -> str:
+    wrong = table[table["score"] < 1]
+    pairs = Counter(zip(wrong["label"].str[:80], wrong["answer"].str[:80], strict=True)).most_common(10)
+    return "".join(f"- {label!r} was answered {answer!r} {count} times\n" for (label, answer), count in pairs if count > 1)
+
+
+def _holds_items(source: str, items: Sequence[Item]) -> bool:
+    text = mechanisms.squeezed(source)
+    # Both ends, since many inputs begin alike. Escapes count too, as `json.dumps` writes them.
+    ends = {(item.input[:40], item.input[-20:]) for item in items[:2_000] if len(item.input) >= 8}
+    held = sum(
+        all(any(mechanisms.squeezed(form) in text for form in (end, json.dumps(end)[1:-1], repr(end)[1:-1])) for end in pair)
+        for pair in ends
+    )
+    return held >= 3

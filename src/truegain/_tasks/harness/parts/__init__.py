@@ -1,0 +1,1 @@
+"""The parts that the shipped systems are joined from. Each mechanism adds a section to the prompt."""

@@ -1,0 +1,135 @@
+"""The harness task: labelled items, a frozen model, and the code between them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from truegain._context import Context
+from truegain._errors import BadInput
+from truegain._options import Options
+from truegain._records import Metric, Outcome, Proposer, Split, TaskInfo, Usage, seed_from
+from truegain._sandbox import CandidateFault, warm
+from truegain._tables import read_table
+from truegain._tasks.harness import outcome
+from truegain._tasks.harness.builtin import SystemsProposer
+from truegain._tasks.harness.held import held
+from truegain._tasks.harness.items import Item, inputs, read_splits, shuffled
+from truegain._tasks.harness.marking import Marker
+from truegain._tasks.harness.options import FrozenOptions, HarnessOptions
+from truegain._tasks.harness.session import DRIVER, Session
+from truegain._tasks.harness.systems import systems
+
+DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answer alone."
+
+
+class HarnessTask:
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        self._options = chosen = HarnessOptions.parse(options, "The harness task")
+        if chosen.seeds and len(chosen.seeds) != context.replicates:
+            raise BadInput(f"The task has {len(chosen.seeds)} seeds, so the study needs replicates = {len(chosen.seeds)}.")
+        warm(DRIVER)
+        self._client = context.models.client(chosen.spec)
+        self._splits = splits = read_splits(chosen, context)
+        answers = [item.answer for item in splits.train]
+        self._marker = Marker(chosen, answers, answers + [item.answer for item in splits.val], context)
+        self._given = {"instructions": chosen.instructions or DEFAULT_INSTRUCTIONS, "labels": self._marker.labels}
+        self.info = self._describe()
+
+    def builtin(self, options: Mapping[str, Any]) -> Proposer:
+        Options.parse(options, "The built-in proposer")
+        return SystemsProposer()
+
+    def evaluate(self, source: str, split: Split) -> Outcome:
+        session, train = self._session(source, split), self._training(split)
+        items = self._splits.test if split.part == "holdout" else self._splits.val
+        if split.share < 1:
+            items = shuffled(items, "race")[: math.ceil(split.share * len(items))]
+        try:
+            session.learn(train, self._mark)
+            if split.part == "final":
+                return outcome.learned(session)
+            session.answer(items)
+        except CandidateFault as fault:
+            return outcome.failed([session], fault)
+        found = outcome.scored([session], items, self._mark, source)
+        if split.part == "holdout" and self._marker.labels and found.items is not None:
+            return replace(found, items=found.items.join(held(session, train, items, self._marker)))
+        return found
+
+    def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+        if "memory.json" not in files:
+            raise BadInput("The winner failed, so it has no memory to predict with.")
+        session = self._session(source, Split())
+        session.state = files["memory.json"]
+        session.answer([Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)])
+        spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
+        return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
+
+    def _session(self, source: str, split: Split) -> Session:
+        return Session(source, self._given, self._options, self._client, draw_of(split))
+
+    def _training(self, split: Split) -> list[Item]:
+        seeds = self._options.seeds
+        seed = seeds[split.replicate] if seeds else seed_from(split.seed, split.replicate)
+        return shuffled(self._splits.train, seed)[: self._options.train_size]
+
+    def _mark(self, answer: str, item: Item) -> float:
+        return self._marker(answer, item.answer)
+
+    def _describe(self) -> TaskInfo:
+        options, splits, train = self._options, self._splits, self._training(Split())
+        characters = sum(len(item.input) + len(item.answer) for item in train)
+        calls = len(splits.val) + len(train) * (options.learning == "online")
+        prompt_tokens = (len(str(self._given)) + 7 * characters // len(train)) // 4
+        task = (
+            f"A frozen language model answers items, which are scored as {self._marker.scoring!r}. "
+            f"The harness learns from {len(train):,} labelled items and is scored on {len(splits.val):,} others. "
+            f"The model's instructions are:\n\n{self._given['instructions']}"
+        )
+        return TaskInfo(
+            instructions=f"{task}\n\n{contract(options)}",
+            baseline=systems()["no_memory"],
+            metric=Metric("accuracy"),
+            search_items=len(splits.val),
+            holdout_items=len(splits.test),
+            kinds=outcome.KINDS,
+            facts={"learning": options.learning, "training_characters": characters},
+            other_metrics=outcome.METRICS,
+            cost="input_tokens",
+            candidates=systems(),
+            references=("knn_top6", "nearest_neighbour"),
+            extra_parts=("final",),
+            can_race=True,
+            likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
+            warnings=tuple(splits.warnings),
+        )
+
+
+def draw_of(split: Split) -> str:
+    """Each replicate and repeat asks the model afresh. Candidates within one share the same prompt's reply."""
+    return f"{split.seed}/{split.replicate}/{split.draw}"
+
+
+def contract(options: FrozenOptions) -> str:
+    learning = {
+        "offline": "Learning is offline: all results come in one batch, and `prediction` and `was_correct` are None.",
+        "online": "Learning is online: it predicts each item, and then gets that item's result.",
+    }
+    return (
+        "The file's last top-level class with `predict(input) -> (answer, metadata)` and `learn_from_batch(results)` "
+        "is built as `Harness(llm, task)`. `llm(prompt) -> str` calls the model, and `task` is a dict with "
+        "`instructions` and `labels` (a list, or None). A result is a dict with `input`, `ground_truth`, `prediction` "
+        f"and `was_correct`. {learning[options.learning]} `get_state()` must return all its memory as a string, and "
+        "`set_state(text)` restore it: each scored item is answered by a fresh copy of that state. It may call the "
+        f"model {options.max_calls} times for an item, and has no files and no network. Do not write scored items "
+        "or their answers into the file."
+    )
+
+
+def starter() -> dict[str, str]:
+    """What `init` writes beside the study file."""
+    return {"candidate.py": systems()["knn_top6"]} | {f"systems/{name}.py": text for name, text in systems().items()}
