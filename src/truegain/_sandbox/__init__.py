@@ -1,6 +1,6 @@
 """Runs a candidate in a process of its own, and a command so that nothing of it is left behind."""
 
-from .command import run_command
+from .command import NOT_FOUND, TRY_LATER, run_command
 from .faults import CandidateFault, outcome_of
 from .guests import Guest, spawn, warm
 from .limits import MAX_SOURCE_CHARACTERS, Limits
@@ -10,6 +10,8 @@ from .workers import map_guests, set_workers
 
 __all__ = [
     "MAX_SOURCE_CHARACTERS",
+    "NOT_FOUND",
+    "TRY_LATER",
     "CandidateFault",
     "Guest",
     "Limits",

@@ -12,6 +12,9 @@ from .limits import MAX_COMMAND_OUTPUT_BYTES
 from .output import Output
 from .stopping import stoppable
 
+NOT_FOUND = 127
+TRY_LATER = 75  # EX_TEMPFAIL in sysexits.h: a command says so when something that it needs is down
+
 
 def run_command(
     argv: Sequence[str | Path],

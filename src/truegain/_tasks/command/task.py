@@ -14,10 +14,9 @@ from truegain._errors import BadInput, Outage
 from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._options import OneOrMore, Options
 from truegain._records import Evidence, Metric, Outcome, Split, TaskInfo, seed_from
-from truegain._sandbox import map_guests, run_command
+from truegain._sandbox import TRY_LATER, map_guests, run_command
 from truegain._tasks.command.scores import Unreadable, read_scores
 
-TRY_LATER = 75  # EX_TEMPFAIL in sysexits.h
 OUTPUT_CHARACTERS = 20_000
 
 

@@ -1,0 +1,121 @@
+"""What coding agents share: a fresh workspace, the rationale first, and only then the edit."""
+
+import json
+import os
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from truegain._context import Context
+from truegain._errors import BadInput, Outage
+from truegain._llm import ModelSpec
+from truegain._llm.secrets import distinctive, redact, secrets_in
+from truegain._proposers import workspace
+from truegain._proposers.designer import designer_template
+from truegain._proposers.reply import BadProposal
+from truegain._records import Brief, Proposal, Rationale, Usage
+from truegain._sandbox import run_command
+from truegain._options import Options
+
+FIRST = "Read brief.md. Write your rationale to rationale/rationale.md as it asks, and stop. Do not edit the candidate yet."
+SECOND = "The rationale is sealed. Now make that edit in {path}, and stop."
+_USERS_FAULT = re.compile(r"\b(400|401|403|404)\b|log ?in|api.key|environment variable|selected model", re.IGNORECASE)
+
+
+class AgentOptions(Options):
+    model: str | None = None
+    base_url: str | None = None
+    program: str | None = None
+    timeout: float = Field(1800, gt=0, le=1e6)  # seconds for each of the two phases
+
+
+@dataclass
+class Work:
+    """One proposal's two phases."""
+
+    folder: Path
+    session: str | None = None
+    transcript: str = ""
+    usage: Usage = field(default_factory=Usage)  # both programs report totals over the session
+    read: list[str] = field(default_factory=list)
+
+
+class Agent(ABC):
+    program: str
+    confinement: str
+
+    def __init__(self, options: AgentOptions, context: Context) -> None:
+        ModelSpec.parse({"model": "any", "base_url": options.base_url}, "The proposer")
+        [self._program] = context.command([options.program or self.program])
+        self._timeout, self._meter = options.timeout, context.models.meter
+        self._template = designer_template(context)
+
+    @abstractmethod
+    def command(self, work: Work, writable: str) -> tuple[list[str], dict[str, str]]:
+        """The arguments and the added variables of a phase that may write in one folder alone."""
+
+    @abstractmethod
+    def take(self, work: Work, events: Sequence[Mapping[str, Any]]) -> str | None:
+        """Note what a phase's events say. Returns what its service complained of, if it failed."""
+
+    def instruction_files(self) -> list[Path]:
+        """Those that the program loads whatever it is told."""
+        return []
+
+    def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
+        self._meter.check()
+        # Outside the run folder, so that no path leads from the workspace to the ledger.
+        with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+            work = Work(Path(scratch).resolve())
+            files = workspace.write_workspace(brief, work.folder, self._template)
+            rationale = source = failure = None
+            try:
+                self._phase(work, "rationale", FIRST)
+                seal(rationale := hidden_rationale(workspace.read_rationale(work.folder)))
+                self._phase(work, "candidate", SECOND.format(path=workspace.candidate_path(brief)))
+                source = hidden(workspace.read_candidate(work.folder, brief))
+            except BadProposal as flaw:
+                failure = str(flaw)
+            finally:
+                self._meter.add(work.usage)
+        files |= {"transcript.jsonl": work.transcript} | ({"read.txt": "\n".join(work.read)} if work.read else {})
+        for path in filter(Path.is_file, self.instruction_files()):
+            files[f"loaded-{path.name}"] = hidden(path.read_text("utf-8", "replace"))
+            files["warnings.txt"] = f"The agent also loaded your own {path.name}, which is kept with each trial."
+        return Proposal(rationale, source, failure, work.usage, files, self.confinement)
+
+    def _phase(self, work: Work, writable: str, prompt: str) -> None:
+        arguments, added = self.command(work, writable)
+        code, printed, complaints = run_command([self._program, *arguments], work.folder, self._timeout, os.environ | added, prompt)
+        work.transcript += hidden(printed)
+        complaint = self.take(work, _events(hidden(printed)))
+        if code is None:
+            raise BadProposal(f"The agent passed its time limit of {self._timeout:g} s.")
+        if complaint or not work.session:
+            words = " ".join((complaint or hidden(complaints) or f"it exited with code {code}").split())[-500:]
+            is_users = not complaint or _USERS_FAULT.search(words)
+            raise (BadInput if is_users else Outage)(f"{self.program} failed, and no trial was spent: {words}")
+
+
+def hidden(text: str) -> str:
+    """The text without any key of the environment's."""
+    return redact(text, distinctive(secrets_in(os.environ)))
+
+
+def hidden_rationale(rationale: Rationale) -> Rationale:
+    return Rationale(*map(hidden, astuple(rationale)))
+
+
+def _events(printed: str) -> list[dict[str, Any]]:
+    events = []
+    for line in printed.split("\n"):
+        with suppress(ValueError):
+            events.append(json.loads(line))
+    return [event for event in events if isinstance(event, dict)]

@@ -1,0 +1,51 @@
+"""Any program as the proposer. It runs in the workspace with the user's rights."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from truegain._context import Context
+from truegain._errors import BadInput, Outage
+from truegain._options import Options
+from truegain._proposers import workspace
+from truegain._proposers.agent import hidden, hidden_rationale
+from truegain._proposers.designer import designer_template
+from truegain._proposers.reply import BadProposal
+from truegain._records import Brief, Proposal, Rationale
+from truegain._sandbox import NOT_FOUND, TRY_LATER, run_command
+
+OUTPUT_CHARACTERS = 200_000
+
+
+class CommandOptions(Options):
+    command: str | list[str]
+    timeout: float = Field(1800, gt=0, le=1e6)
+
+
+class CommandProposer:
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        chosen = CommandOptions.parse(options, "The command proposer")
+        self._command, self._timeout = context.command(chosen.command), chosen.timeout
+        self._template = designer_template(context)
+
+    def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
+        with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+            folder = Path(scratch)
+            files = workspace.write_workspace(brief, folder, self._template)
+            code, *texts = run_command(self._command, folder, self._timeout)
+            files["transcript.txt"] = said = hidden("".join(texts))[-OUTPUT_CHARACTERS:]
+            if code in (NOT_FOUND, TRY_LATER):
+                error = BadInput if code == NOT_FOUND else Outage
+                raise error(f"The proposer's command could not run, and no trial was spent. {said[-300:]}".strip())
+            try:
+                if code != 0:
+                    ending = "passed its time limit" if code is None else f"exited with code {code}"
+                    raise BadProposal(f"The command {ending}.")
+                rationale = hidden_rationale(workspace.read_rationale(folder))
+                source = hidden(workspace.read_candidate(folder, brief))
+            except BadProposal as flaw:
+                return Proposal(failure=str(flaw), files=files, confinement="trust")
+        return Proposal(rationale, source, files=files, confinement="trust")
