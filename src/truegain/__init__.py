@@ -47,7 +47,8 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(["run", "search"], "_api.functions"),
     **dict.fromkeys(["BadInput", "Outage", "TruegainError"], "_errors"),
-    **{"Run": "_api.runs", "compare": "_compare"},
+    "Run": "_api.runs",
+    "compare": "_compare",
 }
 
 

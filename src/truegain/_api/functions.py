@@ -42,7 +42,10 @@ def search(
 
 def run(study: str | Path | Mapping[str, Any], *, out: str | Path, workers: int | None = None) -> Run:
     """Run a study file, or a dict with its keys, in which a DataFrame can stand for a data file."""
-    with _planned(study) as (plan, home, files), runner.start(plan, home, Path(out), runner.Means(workers), files) as engine:
+    with (
+        _planned(study) as (plan, home, files),
+        runner.start(plan, home, Path(out), runner.Means(workers), files) as engine,
+    ):
         runner.run(engine)
         finish(engine.history)
     return Run(out)
@@ -65,6 +68,8 @@ def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path
                 return dict(value) if isinstance(value, Mapping) else os.fspath(value)
             if hasattr(value, "tolist"):  # NumPy's numbers, and a DataFrame's columns
                 return value.tolist()
-            raise BadInput(f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'.")
+            raise BadInput(
+                f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'."
+            )
 
         yield Plan.parse(json.loads(json.dumps(study, default=plain)), "The study"), Path.cwd(), files

@@ -33,7 +33,9 @@ def winner_files(history: History) -> dict[str, str]:
     """The winner's text, first, and what it has learned."""
     search = finished_search(history)
     assert search.winner
-    files = {f"best{PurePath(search.info.filename).suffix}": history.ledger.text(search.winner.candidate or "")}
+    files = {
+        f"best{PurePath(search.info.filename).suffix}": history.ledger.text(search.winner.candidate or "")
+    }
     learned = search.closing.get("final") or search.closing.get("winner") or search.winner.outcome
     memory = history.file(learned, "memory.json")
     return files if memory is None else files | {"memory.json": memory}
@@ -41,9 +43,13 @@ def winner_files(history: History) -> dict[str, str]:
 
 def finished_search(history: History) -> Search:
     if not history.plan.single:
-        raise BadInput("This run is a study of several searches, so it has no one winner. See: truegain export")
+        raise BadInput(
+            "This run is a study of several searches, so it has no one winner. See: truegain export"
+        )
     if not history.verdict:
-        raise BadInput("This search is unfinished, so it has no winner yet. Run its command again to resume it.")
+        raise BadInput(
+            "This search is unfinished, so it has no winner yet. Run its command again to resume it."
+        )
     return history.searches[0]
 
 
@@ -57,7 +63,9 @@ def predict(history: History, data: Path, changes: dict[str, Any]) -> pd.DataFra
     with from_copies(history) as context:
         task = frozen_task(history, context, changes)
         if not hasattr(task, "predict"):
-            raise BadInput(f"This task does not predict. Its winner is {next(iter(files))} in the run folder.")
+            raise BadInput(
+                f"This task does not predict. Its winner is {next(iter(files))} in the run folder."
+            )
         return task.predict(next(iter(files.values())), data, files)
 
 
@@ -65,7 +73,10 @@ def score(options: dict[str, Any], candidate: str | None, cache: Path | None) ->
     """One candidate on the search's items, with no run folder."""
     context = Context(models=Models(cache))
     task = build_task(options, context)
-    outcome = task.evaluate(candidate_text(candidate, task.info, context), Split(part="search" if task.info.search_items else "holdout"))
+    outcome = task.evaluate(
+        candidate_text(candidate, task.info, context),
+        Split(part="search" if task.info.search_items else "holdout"),
+    )
     texts = {each.name: each.text for each in outcome.evidence}
     finite = outcome.score is not None and abs(outcome.score) < float("inf")
     error = outcome.error or (None if finite else "its score is not a finite number")

@@ -19,7 +19,9 @@ COMMANDS: list[Callable[..., None]] = [
     *(studies.init, studies.register, studies.run, external.ask, external.tell, external.skill),
     *(reading.status, reading.report, reading.export, reading.verify, compare.compare, compare.power),
 ]
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -31,7 +33,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _truegain(
     version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
     """Let an AI improve your model or LLM harness, and find out whether the gain is real.
@@ -54,7 +57,11 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
             complain(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
             raise typer.Exit(2 if error.filename and error.errno != 28 else 1) from None
         except KeyboardInterrupt:
-            print("\nStopped. Nothing finished is lost. Run the same command to resume.", file=sys.stderr, flush=True)
+            print(
+                "\nStopped. Nothing finished is lost. Run the same command to resume.",
+                file=sys.stderr,
+                flush=True,
+            )
             os._exit(130)  # threads may be waiting for a model's reply
 
     return guarded

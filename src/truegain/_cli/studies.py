@@ -52,7 +52,9 @@ def init(
         print_json({"files": [str(folder / name) for name in files]})
     else:
         say(f"Wrote {', '.join(files)} in {folder}.")
-        say(f"Next: truegain register {shlex.quote(str(folder / 'study.toml'))} --out {shlex.quote(str(folder / 'run'))}")
+        say(
+            f"Next: truegain register {shlex.quote(str(folder / 'study.toml'))} --out {shlex.quote(str(folder / 'run'))}"
+        )
 
 
 def register(study: StudyFile, out: Out, json: JsonFlag = False) -> None:
@@ -97,5 +99,9 @@ def _show_forecast(found: dict[str, Any], out: Path) -> None:
         )
     cost = found["cost"]
     money = "at an unknown price" if cost["money"] is None else f"or ${cost['money']:.2f}"
-    calls = f"about {cost['calls']:,} model calls and {cost['tokens']:,} tokens, {money}" if cost["calls"] else "no model call"
+    calls = (
+        f"about {cost['calls']:,} model calls and {cost['tokens']:,} tokens, {money}"
+        if cost["calls"]
+        else "no model call"
+    )
     say(f"Likely cost: {found['searches']:,} searches, {found['trials']:,} trials, and {calls}.")

@@ -32,7 +32,9 @@ def show_result(history: History, found: dict[str, Any]) -> None:
 
 def _show_search(history: History, found: dict[str, Any]) -> None:
     rows = leaderboard(history)
-    shown = [row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS]
+    shown = [
+        row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS
+    ]
     cost = history.searches[0].info.cost
     table(
         ["trial", found["metric"], cost or "", "expected gain", "real gain", "edit"],
@@ -40,7 +42,10 @@ def _show_search(history: History, found: dict[str, Any]) -> None:
             [
                 f"{row['trial']}{'*' * (row['trial'] == found['winner'])}",
                 number(row["score"], 6) if row["status"] == "ok" else row["status"],
-                *(_optional(value) for value in (row["metrics"].get(cost), row["expected_gain"], row["real_gain"])),
+                *(
+                    _optional(value)
+                    for value in (row["metrics"].get(cost), row["expected_gain"], row["real_gain"])
+                ),
                 clipped(row["error"] or row["edit"] or "the starting candidate", 100),
             ]
             for row in shown
@@ -60,7 +65,13 @@ def _show_study(found: dict[str, Any]) -> None:
         ["task", "arm", "metric", "search", "holdout", "failed trials", "flipped on a repeat"],
         [
             [
-                *(arm["task"], arm["arm"], arm["metric"], _optional(arm["search"], 4), _optional(arm["holdout"], 4)),
+                *(
+                    arm["task"],
+                    arm["arm"],
+                    arm["metric"],
+                    _optional(arm["search"], 4),
+                    _optional(arm["holdout"], 4),
+                ),
                 arm["failed_trials"],
                 arm["noise_floor"] and "{flipped_outcomes} of {items}".format(**arm["noise_floor"]),
             ]
@@ -68,7 +79,9 @@ def _show_study(found: dict[str, Any]) -> None:
         ],
     )
     for each in found["exploratory"]:
-        effect = f"{number(each['estimate'], 3)} ({words.span(each['interval'])}), p = {words.p_value(each['p'])}"
+        effect = (
+            f"{number(each['estimate'], 3)} ({words.span(each['interval'])}), p = {words.p_value(each['p'])}"
+        )
         say(f"Exploratory: {each['name']}: {each['missing'] or each['scale'] + ' ' + effect}")
     for each in found["hypotheses"]:
         say(f"\n{each['sentence']}", "bold green" if each["verdict"] == "supported" else "bold")

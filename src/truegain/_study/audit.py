@@ -110,7 +110,12 @@ def _in_closing(history: History, search: Search, role: str, candidate: str) -> 
 def _named(event: Event) -> set[str]:
     """The blobs that an event refers to."""
     names = set()
-    for part in (event.data, *event.data.get("setups", ()), event.data.get("outcome"), event.data.get("placebo")):
+    for part in (
+        event.data,
+        *event.data.get("setups", ()),
+        event.data.get("outcome"),
+        event.data.get("placebo"),
+    ):
         if part:
             names |= {part.get(key) for key in ("candidate", "items", "start", "info")}
             names |= {*part.get("files", {}).values(), *part.get("prompts", {}).values()}

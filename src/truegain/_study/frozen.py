@@ -60,7 +60,9 @@ def register(history: History, plan: Plan, context: Context, setups: Mapping[tup
 
 
 def plan_hash(frozen: Mapping[str, Any]) -> str:
-    return digest(canonical([frozen[key] for key in ("settings", "arms", "files", "prompts", "setups", "rules")]))
+    return digest(
+        canonical([frozen[key] for key in ("settings", "arms", "files", "prompts", "setups", "rules")])
+    )
 
 
 def plan_text(history: History) -> str:

@@ -19,7 +19,9 @@ def outcomes(search: Search, role: str) -> list[Stored]:
 
 
 def holdout_error(search: Search, role: str) -> str | None:
-    return next((each.error for name, each in search.closing.items() if name.split()[0] == role and each.error), None)
+    return next(
+        (each.error for name, each in search.closing.items() if name.split()[0] == role and each.error), None
+    )
 
 
 def holdout_score(search: Search, role: str = "winner") -> float | None:
@@ -54,4 +56,10 @@ def as_json(effect: Effect | None) -> dict[str, Any]:
     if effect is None:
         return dict.fromkeys(["estimate", "interval", "p", "n", "method"])
     interval = effect.interval and list(effect.interval)
-    return {"estimate": effect.estimate, "interval": interval, "p": effect.p, "n": effect.n, "method": effect.method}
+    return {
+        "estimate": effect.estimate,
+        "interval": interval,
+        "p": effect.p,
+        "n": effect.n,
+        "method": effect.method,
+    }

@@ -179,7 +179,11 @@ class History:
                 trial.placebo = data["placebo"] and STORED.validate_python(data["placebo"])
             case "repeat":
                 earlier = search.trials[data["of"]]
-                trial.repeat_of, trial.outcome, trial.placebo = earlier.number, earlier.outcome, earlier.placebo
+                trial.repeat_of, trial.outcome, trial.placebo = (
+                    earlier.number,
+                    earlier.outcome,
+                    earlier.placebo,
+                )
             case "ended":
                 search.ended = data["reason"]
             case "winner":

@@ -16,10 +16,44 @@ RECENT = 3  # a cue is sought in the parent's evidence, and in that of this many
 NO_KIND = "not in the brief"
 _WORD = re.compile(r"\d+\.\d+|\w+")
 _COMMON = frozenset(
-    "a an and are as at be but by for from has have in is it its of on or that the their there this to with "
-    "nothing points cause anywhere brief".split()
+    [
+        "a",
+        "an",
+        "and",
+        "are",
+        "as",
+        "at",
+        "be",
+        "but",
+        "by",
+        "for",
+        "from",
+        "has",
+        "have",
+        "in",
+        "is",
+        "it",
+        "its",
+        "of",
+        "on",
+        "or",
+        "that",
+        "the",
+        "their",
+        "there",
+        "this",
+        "to",
+        "with",
+        "nothing",
+        "points",
+        "cause",
+        "anywhere",
+        "brief",
+    ]
 )
-_AMOUNT = re.compile(r"(?:\b(to)\b\D{0,15})?(?<![\w.])(\d*\.?\d+(?:e[-+]?\d+)?) ?(%|points?|pp)?", re.IGNORECASE)
+_AMOUNT = re.compile(
+    r"(?:\b(to)\b\D{0,15})?(?<![\w.])(\d*\.?\d+(?:e[-+]?\d+)?) ?(%|points?|pp)?", re.IGNORECASE
+)
 _DOWN = re.compile(r"\b(fall|drop|decreas|declin|lower|reduc|down)|(?<![\w.])-\d", re.IGNORECASE)
 _UP = re.compile(r"\b(ris(e|ing)|increas|higher|up|grow)", re.IGNORECASE)
 
@@ -85,7 +119,8 @@ def movement(search: Search, trial: Trial) -> dict[str, float | None]:
         return dict.fromkeys(["expected_gain", "real_gain", "relative_gain"])
     real = None if trial.score is None else search.gain(before, trial.score)
     return {
-        "expected_gain": trial.rationale and expected_gain(trial.rationale.expected, before, search.info.metric),
+        "expected_gain": trial.rationale
+        and expected_gain(trial.rationale.expected, before, search.info.metric),
         "real_gain": real,
         "relative_gain": real / abs(before) if real is not None and before else None,
     }

@@ -52,7 +52,9 @@ def start(
     """Register the plan, or find it registered. `files` stand in for those that it names."""
     meter = Meter(plan.caps)
     models = Models(means.cache or folder / "cache", meter)
-    context = Context(home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder))
+    context = Context(
+        home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder)
+    )
     context.replicates = plan.replicates
     setups = build(plan, context)
     with open_workers(means.workers, means.scheduler) as workers, Ledger(folder, write=True) as ledger:

@@ -46,7 +46,9 @@ def prompt_effects(history: History, task: str) -> list[dict[str, Any]]:
     held = items.filter(regex=f"^{HELD}")
     if held.empty or not items["score"].isin([0, 1]).all():
         return []
-    return logistic(held.astype(float).rename(columns=lambda name: name[len(HELD) :]), items["score"], items["unit"])
+    return logistic(
+        held.astype(float).rename(columns=lambda name: name[len(HELD) :]), items["score"], items["unit"]
+    )
 
 
 def _pooled(history: History, searches: list[Search]) -> pd.DataFrame:

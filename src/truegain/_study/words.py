@@ -32,7 +32,9 @@ def on_search(result: Mapping[str, Any], failure: str | None) -> str:
     if gain["estimate"] is None:
         return "Nothing is confirmed, because no holdout was kept. The search's own figure is optimistic."
     if result["winner"] == 0:
-        return f"No gain: the starting candidate stays, with {result['metric']} {number(before)} on the holdout."
+        return (
+            f"No gain: the starting candidate stays, with {result['metric']} {number(before)} on the holdout."
+        )
     found = (
         f"on the holdout, {result['metric']} went from {number(before)} to {number(after)}, a gain of "
         f"{number(gain['estimate'], 3)} (95% interval {span(gain['interval'])}, p = {p_value(gain['p'])})"
@@ -51,7 +53,13 @@ def on_reference(reference: Mapping[str, Any], metric: str) -> str:
     scored = f"{name} has {metric} {number(reference['score'])}"
     if gain["p"] is None:
         return f"For comparison, {scored} on the search's items."
-    standing = "cannot be told from it" if gain["p"] >= ALPHA else "is better" if gain["estimate"] > 0 else "is worse"
+    standing = (
+        "cannot be told from it"
+        if gain["p"] >= ALPHA
+        else "is better"
+        if gain["estimate"] > 0
+        else "is worse"
+    )
     return f"For comparison, {scored} on the holdout. The winner {standing} (p = {p_value(gain['p'])})."
 
 

@@ -96,6 +96,13 @@ def own_cards(name: str, context: Context) -> Iterator[Card]:
         except ValueError:
             raise BadInput(f"{name}: the tolerance of card {number} is not a number such as 0.01.") from None
         table = read_table(context.file(str(PurePath(name).parent / cells["table"])))
-        problem = Problem(table, cells["question"], cells.get("solution"), cells.get("answer"), cells.get("format", NUMBER), tolerance)
+        problem = Problem(
+            table,
+            cells["question"],
+            cells.get("solution"),
+            cells.get("answer"),
+            cells.get("format", NUMBER),
+            tolerance,
+        )
         own_id = f"{number}-{cells['id']}" if "id" in cells else f"card-{number}"
         yield Card(own_id, cells.get("template", own_id), cells.get("topic", "own"), problem)

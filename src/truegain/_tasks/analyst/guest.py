@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-PRELOAD = ("scipy.stats", "sklearn.linear_model", "statsmodels.api", "statsmodels.formula.api", "lightgbm", "shap")
+PRELOAD = (
+    "scipy.stats",
+    "sklearn.linear_model",
+    "statsmodels.api",
+    "statsmodels.formula.api",
+    "lightgbm",
+    "shap",
+)
 names: dict[str, Any] = {"__name__": "__main__", "np": np, "pd": pd}
 
 

@@ -15,7 +15,9 @@ from truegain._tasks.harness.session import Trace
 DRIVER = Path(__file__).with_name("guest.py")
 OUTPUT_CHARACTERS = 2_000
 REMINDER = "Reply with one Python code fence, or with a line that begins 'Final answer:'."
-_MOVE = re.compile(r"```(?:python|py)?[ \t]*\r?\n(.*?)```|final answer[*_ ]*:[*_\s]*([^\n]+)", re.DOTALL | re.IGNORECASE)
+_MOVE = re.compile(
+    r"```(?:python|py)?[ \t]*\r?\n(.*?)```|final answer[*_ ]*:[*_\s]*([^\n]+)", re.DOTALL | re.IGNORECASE
+)
 
 
 @contextmanager

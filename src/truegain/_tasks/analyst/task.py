@@ -59,7 +59,9 @@ class AnalystTask:
         self._held = [t for n, t in enumerate(templates) if int((n + 1) * share) > int(n * share)]
         self._open = [template for template in templates if template not in self._held]
         if len(self._open if context.budget else self._held) < 2:
-            raise BadInput("Too few cards: two folds need cards from at least two templates outside the holdout.")
+            raise BadInput(
+                "Too few cards: two folds need cards from at least two templates outside the holdout."
+            )
         self.info = self._describe(cards, warnings)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
@@ -72,7 +74,9 @@ class AnalystTask:
         given = {"instructions": self._options.instructions or "", "labels": None}
         try:
             for learn, score in self._folds(split):
-                sessions.append(Session(source, given, self._options, self._client, draw_of(split), self._agent))
+                sessions.append(
+                    Session(source, given, self._options, self._client, draw_of(split), self._agent)
+                )
                 sessions[-1].learn(self._of(learn), self._mark)
                 sessions[-1].answer(self._of(score))
                 answered += self._of(score)
@@ -81,7 +85,9 @@ class AnalystTask:
         found = outcome.scored(sessions, answered, self._mark, source)
         assert found.items is not None
         steps = [trace.steps for session in sessions for trace in session.traces]
-        return replace(found, items=found.items.assign(topic=[self._cards[i.id].topic for i in answered], steps=steps))
+        return replace(
+            found, items=found.items.assign(topic=[self._cards[i.id].topic for i in answered], steps=steps)
+        )
 
     def _folds(self, split: Split) -> list[tuple[list[str], list[str]]]:
         if split.part == "holdout" and self._open:
@@ -99,7 +105,13 @@ class AnalystTask:
 
     def _agent(self, item: Item, advice: str, trace: Trace) -> dict[str, Any]:
         options = self._options
-        prompt = render(self._template, instructions=options.instructions, steps=options.max_steps, advice=advice, card=item.input)
+        prompt = render(
+            self._template,
+            instructions=options.instructions,
+            steps=options.max_steps,
+            advice=advice,
+            card=item.input,
+        )
         limits = Limits(options.timeout, options.memory_mb)
         return react.solve(prompt, self._cards[item.id].problem.table, trace, limits, options.max_steps)
 
@@ -108,7 +120,9 @@ class AnalystTask:
         calls = 3 * (len(cards) - held or held)
         if units := len(self._held):
             power = items_power(units, 0.1, 0.2)
-            warnings.append(f"{units} card templates detect little: the power for ten points is {power:.0%}, at 20% discordance.")
+            warnings.append(
+                f"{units} card templates detect little: the power for ten points is {power:.0%}, at 20% discordance."
+            )
         return TaskInfo(
             instructions=f"{INSTRUCTIONS}\n\n{contract(self._options)}",
             baseline=analysts()["ds_base"],
@@ -131,7 +145,11 @@ def analysts() -> dict[str, str]:
     head = '"""A harness around an analyst agent. Its last class is built with `llm` and `task`."""\n'
     base = [PARTS / "analyst.py"]
     similar = [*base, HARNESS_PARTS / "index.py"]
-    parts = {"ds_base": base, "ds_knn": [*similar, PARTS / "solved.py"], "ds_cue_verified": [*similar, PARTS / "checked.py"]}
+    parts = {
+        "ds_base": base,
+        "ds_knn": [*similar, PARTS / "solved.py"],
+        "ds_cue_verified": [*similar, PARTS / "checked.py"],
+    }
     return {name: joined(head, own) for name, own in parts.items()}
 
 
@@ -150,10 +168,16 @@ class _ShippedProposer:
             return Proposal(failure="The built-in proposer has no combination left to try.")
         edit, source = ideas[brief.slot]
         score = brief.history[brief.parent].score
-        cue = f"trial {brief.parent} has " + ("no score in the brief" if score is None else f"accuracy {score:.6g}")
-        return Proposal(Rationale(cue, "similar cards show which method fits", edit, "accuracy rises by 5 points"), source)
+        cue = f"trial {brief.parent} has " + (
+            "no score in the brief" if score is None else f"accuracy {score:.6g}"
+        )
+        return Proposal(
+            Rationale(cue, "similar cards show which method fits", edit, "accuracy rises by 5 points"), source
+        )
 
 
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
-    return {"candidate.py": analysts()["ds_knn"]} | {f"systems/{name}.py": text for name, text in analysts().items()}
+    return {"candidate.py": analysts()["ds_knn"]} | {
+        f"systems/{name}.py": text for name, text in analysts().items()
+    }

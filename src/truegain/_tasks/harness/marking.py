@@ -22,13 +22,19 @@ _ANSWER_KEYS = ("final_answer", "answer", "label", "prediction", "category", "re
 
 
 class Marker:
-    def __init__(self, options: HarnessOptions, training: Sequence[str], known: Sequence[str], context: Context) -> None:
+    def __init__(
+        self, options: HarnessOptions, training: Sequence[str], known: Sequence[str], context: Context
+    ) -> None:
         self.scoring = options.scoring or _likely_scoring(known)
         self._tolerance = options.tolerance
         self._scorer = options.scorer and _load_scorer(options.scorer, context)
-        self._separator = options.separator or next((s for s in ";|,." if any(s in each for each in known)), ";")
+        self._separator = options.separator or next(
+            (s for s in ";|,." if any(s in each for each in known)), ";"
+        )
         # A heading that every answer has, such as "Charges:", is no part of the answer.
-        heading = re.match(r"\w+(?=[:：])", os.path.commonprefix(list(known))) if self.scoring == "set" else None
+        heading = (
+            re.match(r"\w+(?=[:：])", os.path.commonprefix(list(known))) if self.scoring == "set" else None
+        )
         self._heading = re.compile(rf"^\W*{heading[0]}\W*|<\w+>\s*$") if heading else None
         self._spellings = defaultdict(set)
         for label in known:
@@ -125,7 +131,9 @@ def _own_score(scorer: Callable[[str, str], float], answer: str, truth: str) -> 
     try:
         score = float(scorer(answer, truth))
     except Exception as error:
-        raise BadInput(f"The scorer failed on the answer {answer[:60]!r}: {type(error).__name__}: {error}") from None
+        raise BadInput(
+            f"The scorer failed on the answer {answer[:60]!r}: {type(error).__name__}: {error}"
+        ) from None
     if not (math.isfinite(score) and 0 <= score <= 1):
         raise BadInput(f"The scorer gave {score}. It must give a number from 0 to 1.")
     return score

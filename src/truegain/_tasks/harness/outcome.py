@@ -36,10 +36,16 @@ def scored(
     state, faults = sessions[0].state, [trace.fault for trace in traces if trace.fault]
     warnings, account = mechanisms.check(sessions)
     if _holds_items(source, items):
-        warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
-    errors = "".join(f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items())
+        warnings.append(
+            "The candidate holds a table of the items that it was shown. Trust only its holdout score."
+        )
+    errors = "".join(
+        f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items()
+    )
     if faults:
-        warnings.append(f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}.")
+        warnings.append(
+            f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}."
+        )
     read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)
     texts = [
         ("errors", "errors.txt", errors),
@@ -92,14 +98,22 @@ def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[s
 
 
 def _traces(table: pd.DataFrame) -> str:
-    worst = table.sort_values("score", kind="stable")[["score", "label", "answer", "input", "prompt", "reply"]]
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records"))
+    worst = table.sort_values("score", kind="stable")[
+        ["score", "label", "answer", "input", "prompt", "reply"]
+    ]
+    return "".join(
+        json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records")
+    )
 
 
 def _confusions(table: pd.DataFrame) -> str:
     wrong = table[table["score"] < 1]
     pairs = Counter(zip(wrong["label"].str[:80], wrong["answer"].str[:80], strict=True)).most_common(10)
-    return "".join(f"- {label!r} was answered {answer!r} {count} times\n" for (label, answer), count in pairs if count > 1)
+    return "".join(
+        f"- {label!r} was answered {answer!r} {count} times\n"
+        for (label, answer), count in pairs
+        if count > 1
+    )
 
 
 def _holds_items(source: str, items: Sequence[Item]) -> bool:
@@ -107,7 +121,10 @@ def _holds_items(source: str, items: Sequence[Item]) -> bool:
     # Both ends, since many inputs begin alike. Escapes count too, as `json.dumps` writes them.
     ends = {(item.input[:40], item.input[-20:]) for item in items[:2_000] if len(item.input) >= 8}
     held = sum(
-        all(any(mechanisms.squeezed(form) in text for form in (end, json.dumps(end)[1:-1], repr(end)[1:-1])) for end in pair)
+        all(
+            any(mechanisms.squeezed(form) in text for form in (end, json.dumps(end)[1:-1], repr(end)[1:-1]))
+            for end in pair
+        )
         for pair in ends
     )
     return held >= 3

@@ -61,7 +61,13 @@ class Turn:
 
 class Session:
     def __init__(
-        self, source: str, task: dict[str, Any], options: FrozenOptions, client: Client, draw: str, agent: Agent | None = None
+        self,
+        source: str,
+        task: dict[str, Any],
+        options: FrozenOptions,
+        client: Client,
+        draw: str,
+        agent: Agent | None = None,
     ) -> None:
         self._source, self._task, self._options = source, task | {"has_agent": bool(agent)}, options
         self._client, self._draw, self._agent = client, draw, agent
@@ -81,7 +87,9 @@ class Session:
         online = self._options.learning == "online"
         with self._guest() as guest:
             try:
-                before = _json(self._call(guest.call, self.learning, [], "build", given=self._task, state=None))
+                before = _json(
+                    self._call(guest.call, self.learning, [], "build", given=self._task, state=None)
+                )
                 for batch in [[item] for item in items] if online else [items]:
                     results = [self._result(guest, item, mark if online else None) for item in batch]
                     self._call(guest.call, self.learning, batch, "learn", results=results)
@@ -120,7 +128,14 @@ class Session:
                     if not (guest and guest.alive):
                         stack.close()
                         guest = stack.enter_context(self._guest())
-                        self._call(guest.call, Trace(self._client, self._draw), [], "build", given=self._task, state=self.state)
+                        self._call(
+                            guest.call,
+                            Trace(self._client, self._draw),
+                            [],
+                            "build",
+                            given=self._task,
+                            state=self.state,
+                        )
                     self._answer_one(guest, *pair)
                     if pair[1].fault and self._deaths() > MOST_DEATHS:
                         stop.set()
@@ -140,7 +155,12 @@ class Session:
         return sum(not trace.fault.was_raised for trace in self.traces if trace.fault)
 
     def _result(self, guest: Guest, item: Item, mark: Callable[[str, Item], float] | None) -> dict[str, Any]:
-        result: dict[str, Any] = {"input": item.input, "ground_truth": item.answer, "prediction": None, "was_correct": None}
+        result: dict[str, Any] = {
+            "input": item.input,
+            "ground_truth": item.answer,
+            "prediction": None,
+            "was_correct": None,
+        }
         if mark:
             answer = str(self._call(guest.call, self.learning, [item], "predict", input=item.input))
             result |= {"prediction": answer, "was_correct": mark(answer, item) >= 1}
@@ -152,7 +172,9 @@ class Session:
         with spawn(DRIVER, self._source, limits, self._respond) as guest:
             yield guest
 
-    def _call(self, call: Callable[..., Any], trace: Trace, items: Sequence[Item], name: str, **arguments: Any) -> Any:
+    def _call(
+        self, call: Callable[..., Any], trace: Trace, items: Sequence[Item], name: str, **arguments: Any
+    ) -> Any:
         self._turns.now = Turn(trace, items, self._options.max_calls * max(len(items), 1))
         return call(name, **arguments)
 

@@ -49,4 +49,6 @@ def read(source: str) -> tuple[tuple[str, ...], dict[str, int]] | None:
     found = re.search(r"^class Harness\((.+)\):\n((?:.+\n)+)\Z", source, re.MULTILINE)
     if not found or not set(mechanisms := tuple(found[1].split(", "))) <= set(NEEDS):
         return None
-    return mechanisms, {name: int(value) for name, value in re.findall(r"(\w+) = (\d{1,6})$", found[2], re.MULTILINE)}
+    return mechanisms, {
+        name: int(value) for name, value in re.findall(r"(\w+) = (\d{1,6})$", found[2], re.MULTILINE)
+    }

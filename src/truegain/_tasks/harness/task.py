@@ -30,13 +30,18 @@ class HarnessTask:
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = HarnessOptions.parse(options, "The harness task")
         if chosen.seeds and len(chosen.seeds) != context.replicates:
-            raise BadInput(f"The task has {len(chosen.seeds)} seeds, so the study needs replicates = {len(chosen.seeds)}.")
+            raise BadInput(
+                f"The task has {len(chosen.seeds)} seeds, so the study needs replicates = {len(chosen.seeds)}."
+            )
         warm(DRIVER)
         self._client = context.models.client(chosen.spec)
         self._splits = splits = read_splits(chosen, context)
         answers = [item.answer for item in splits.train]
         self._marker = Marker(chosen, answers, answers + [item.answer for item in splits.val], context)
-        self._given = {"instructions": chosen.instructions or DEFAULT_INSTRUCTIONS, "labels": self._marker.labels}
+        self._given = {
+            "instructions": chosen.instructions or DEFAULT_INSTRUCTIONS,
+            "labels": self._marker.labels,
+        }
         self.info = self._describe()
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
@@ -65,9 +70,13 @@ class HarnessTask:
             raise BadInput("The winner failed, so it has no memory to predict with.")
         session = self._session(source, Split())
         session.state = files["memory.json"]
-        session.answer([Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)])
+        session.answer(
+            [Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)]
+        )
         spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
-        return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
+        return pd.DataFrame(
+            {"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]}
+        )
 
     def _session(self, source: str, split: Split) -> Session:
         return Session(source, self._given, self._options, self._client, draw_of(split))
@@ -132,4 +141,6 @@ def contract(options: FrozenOptions) -> str:
 
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
-    return {"candidate.py": systems()["knn_top6"]} | {f"systems/{name}.py": text for name, text in systems().items()}
+    return {"candidate.py": systems()["knn_top6"]} | {
+        f"systems/{name}.py": text for name, text in systems().items()
+    }

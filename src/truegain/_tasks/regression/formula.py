@@ -20,11 +20,18 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "clip": (np.clip, 3, 3),
     "isna": (pd.isna, 1, 1),
     "fillna": (lambda values, fill: np.where(pd.isna(values), fill, values), 2, 2),
-    **{name: (getattr(np, name), 1, 1) for name in "abs log log1p exp sqrt sin cos tanh".split()},
+    **{
+        name: (getattr(np, name), 1, 1)
+        for name in ["abs", "log", "log1p", "exp", "sqrt", "sin", "cos", "tanh"]
+    },
 }
 COMPARISONS = {
-    **{"==": np.equal, "!=": np.not_equal, "<": np.less},
-    **{"<=": np.less_equal, ">": np.greater, ">=": np.greater_equal},
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
 }
 SUMS = {"+": np.add, "-": np.subtract}
 PRODUCTS = {"*": np.multiply, "/": np.divide, "//": np.floor_divide, "%": np.mod}

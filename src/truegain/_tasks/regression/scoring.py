@@ -67,7 +67,10 @@ def _examine(model: Model, fit: Fit, features: pd.DataFrame, asked: Asked) -> No
         fit.questions = quiz.Quiz(rows, real.predictions[chosen], sweeps).draw(rng)
     if asked.effects:
         rows = features.take(rng.permutation(len(features))[:PLOTTED_ROWS])
-        means = {s.feature: (s.values, s.predictions.mean(axis=0)) for s in probes.sweeps(model, features, rows, PLOTTED_POINTS)}
+        means = {
+            s.feature: (s.values, s.predictions.mean(axis=0))
+            for s in probes.sweeps(model, features, rows, PLOTTED_POINTS)
+        }
         strongest = sorted(means, key=lambda name: -np.ptp(means[name][1]))[:PLOTTED_FEATURES]
         effects = {name: {"x": means[name][0], "y": means[name][1].tolist()} for name in strongest}
         fit.files["effects.json"] = json.dumps({name: e for name, e in effects.items() if np.ptp(e["y"])})

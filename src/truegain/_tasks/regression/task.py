@@ -64,7 +64,9 @@ class RegressionTask:
         def fit(number: int) -> Fit:
             train, test = folds[number]
             wanted = None if number else asked
-            return fit_fold(source, rows.take(train), rows.features.take(test), self._limits, wanted, outputs[number])
+            return fit_fold(
+                source, rows.take(train), rows.features.take(test), self._limits, wanted, outputs[number]
+            )
 
         try:
             fits = map_guests(fit, range(len(folds)))
@@ -137,17 +139,24 @@ class RegressionTask:
             return f"it prints no formula with a fidelity of {least:g}"
         return None
 
-    def _scored(self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool) -> Outcome:
+    def _scored(
+        self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool
+    ) -> Outcome:
         power = 2 if self.info.rooted else 1
         tested = rows.take(np.concatenate([test for _, test in folds]))
-        losses = [np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)]
+        losses = [
+            np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)
+        ]
         scores = [float(loss.mean() ** (1 / power)) for loss in losses]
         predictions = np.concatenate([fit.predictions for fit in fits])
         if held:
             units = splits.units_of(tested.keys, by_time=self._by_time)
             items = pd.DataFrame({"id": range(len(tested)), "unit": units, "score": losses[0]})
             pairs = pd.DataFrame({"actual": tested.target, "predicted": predictions})
-            files = {**outcome.files, "residuals.csv": pairs[:: len(pairs) // SAMPLED_ROWS + 1].to_csv(index=False)}
+            files = {
+                **outcome.files,
+                "residuals.csv": pairs[:: len(pairs) // SAMPLED_ROWS + 1].to_csv(index=False),
+            }
             return replace(outcome, score=scores[0], items=items, files=files)
         table = f"fold,{self._options.metric}\n" + "".join(f"{n},{s:.6g}\n" for n, s in enumerate(scores, 1))
         evidence = (

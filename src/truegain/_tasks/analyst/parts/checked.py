@@ -18,7 +18,9 @@ class Checked(Analyst):
         for result in results:
             question = result["input"].split("\n\n")[0]
             solution = result["solution"] or f"The answer was {result['ground_truth']}."
-            cue = self.llm(f"{question}\n\n{solution}\n\nGive one sentence of advice on the method, without the answer.")
+            cue = self.llm(
+                f"{question}\n\n{solution}\n\nGive one sentence of advice on the method, without the answer."
+            )
             cue = " ".join(cue.split())[:400]
             if self.agrees(self.agent(result["input"], f"A cue: {cue}")["answer"], result["ground_truth"]):
                 cues.append([question, cue])

@@ -1,6 +1,5 @@
 """LightGBM models and their SHAP values. No model samples rows or columns, so none needs a seed."""
 
-import numpy as np
 import pandas as pd
 from numpy.random import Generator
 

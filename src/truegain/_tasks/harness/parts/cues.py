@@ -19,7 +19,9 @@ class Cues(Neighbours):
         for label in dict.fromkeys(result["ground_truth"] for result in results):
             texts = [text for text, own in self.memory["examples"] if own == label][:5]
             examples = "".join(f"- {text}\n" for text in texts)
-            cue = self.llm(f"These inputs all have the answer {label}:\n{examples}\nSay in one sentence what marks them.")
+            cue = self.llm(
+                f"These inputs all have the answer {label}:\n{examples}\nSay in one sentence what marks them."
+            )
             self.keep(label, " ".join(cue.split())[:300], texts)
 
     def keep(self, label: str, cue: str, texts: list[str]) -> None:

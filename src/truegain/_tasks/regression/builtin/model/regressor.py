@@ -47,9 +47,11 @@ class FormulaRegressor:
         self.terms = selection.terms
         fit = selection.fit(self.terms)
         prices = np.array([selection.price(t) for t in self.terms])
-        self.ridge = selection.ridge + K["eb"] * fit.noise / (fit.weights**2 + 1e-30) * (prices / 2.5) ** K.get("ebp", 0.5)
+        self.ridge = selection.ridge + K["eb"] * fit.noise / (fit.weights**2 + 1e-30) * (
+            prices / 2.5
+        ) ** K.get("ebp", 0.5)
         self.ridge *= table.rows
-        
+
     def working(self, y: np.ndarray, fitted: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The target and the weights of the least-squares problem that improves on a fit."""
         if fitted is None:
@@ -60,7 +62,9 @@ class FormulaRegressor:
             target, weights = np.log(mean) + (y - mean) / mean, mean ** K["power"]
         if LOSS != "squared":
             miss = np.abs(target - fitted) * np.sqrt(weights)
-            weights = weights / np.maximum(miss, (2 if LOSS == "huber" else 0.3) * np.median(miss) + 1e-9 * miss.max() + 1e-300)
+            weights = weights / np.maximum(
+                miss, (2 if LOSS == "huber" else 0.3) * np.median(miss) + 1e-9 * miss.max() + 1e-300
+            )
         return target, weights / weights.mean()
 
     def solve(self, values: np.ndarray, y: np.ndarray, final: bool = False) -> tuple[float, np.ndarray]:
@@ -83,7 +87,9 @@ class FormulaRegressor:
         target, weights = self.working(y, fitted)
         slack = max(np.sqrt(np.average((target - fitted) ** 2, weights=weights)), 1e-6 * target.std()) / 50
         spreads = values.std(axis=1)
-        self.slopes = np.array([rounded(s, min(slack / (d or 1), abs(s) / 10)) for s, d in zip(slopes, spreads, strict=True)])
+        self.slopes = np.array(
+            [rounded(s, min(slack / (d or 1), abs(s) / 10)) for s, d in zip(slopes, spreads, strict=True)]
+        )
         self.constant = rounded(constant + (slopes - self.slopes) @ values.mean(axis=1), slack)
         margin = np.ptp(y) * K.get("margin", 0.05)
         low = max(y.min() - margin, 0) if y.min() >= 0 else y.min() - margin

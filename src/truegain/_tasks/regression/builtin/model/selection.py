@@ -253,7 +253,10 @@ class Selection:
             rest = scaled(self.table.value(term[:index] + term[index + 1 :]) * self.root)
             spread = self.table.columns[factor.column].spread
             for field, scale in (("b", factor.b), ("a", spread * 3)):
-                options = [factor._replace(**{field: rounded(getattr(factor, field), scale / 10**d)}) for d in range(9)]
+                options = [
+                    factor._replace(**{field: rounded(getattr(factor, field), scale / 10**d)})
+                    for d in range(9)
+                ]
                 a, b = np.array([option[2:] for option in options]).T
                 gains = self.gains(self.varied(factor, a, b), rest, fit)
                 factor = options[np.argmax(gains >= gains[-1] - 0.5)]

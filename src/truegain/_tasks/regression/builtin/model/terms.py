@@ -11,7 +11,21 @@ from .settings import SHAPES
 
 MIN_ROWS = 5  # no term rests on fewer
 MAX_LEVELS = 100  # of one category; rarer ones share the constant
-FUNCTIONS = ("max", "min", "abs", "clip", "log", "log1p", "exp", "sqrt", "sin", "cos", "tanh", "isna", "fillna")
+FUNCTIONS = (
+    "max",
+    "min",
+    "abs",
+    "clip",
+    "log",
+    "log1p",
+    "exp",
+    "sqrt",
+    "sin",
+    "cos",
+    "tanh",
+    "isna",
+    "fillna",
+)
 
 
 class Shape(NamedTuple):
@@ -177,7 +191,9 @@ class Number:
             x = f"max({x}, {number(self.low)})" if low else f"min({x}, {number(self.high)})"
         shifted = f"{x} {'+' if factor.a < 0 else '-'} {number(abs(factor.a))}" if factor.a else x
         centred = f"({shifted})" if factor.a else x
-        return shape.text.format(x=x, shifted=shifted, centred=centred, a=number(factor.a), b=number(factor.b))
+        return shape.text.format(
+            x=x, shifted=shifted, centred=centred, a=number(factor.a), b=number(factor.b)
+        )
 
 
 def describe(features: pd.DataFrame) -> dict[Any, Any]:
