@@ -7,7 +7,7 @@ demo: .venv/installed-core
 	$(BIN)/truegain demo
 
 test: .venv/installed-test
-	$(BIN)/pytest -q -n auto --ignore tests/real
+	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real
 
 lint: .venv/installed-ci
 	$(BIN)/ruff check .

@@ -4,10 +4,24 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import toys
 from scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for record in (toys.briefs, toys.evaluated, toys.down):
+        record.clear()
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing takes a second, and has tests of its own."""
+    monkeypatch.setattr("truegain._api.jobs.write_report", lambda history, found: None)
 
 
 @pytest.fixture
@@ -32,7 +46,7 @@ def setting(name, what):
 
 @pytest.fixture(scope="session")
 def data_folder():
-    return Path(setting("TRUEGAIN_TEST_DATA", "the folder of public data sets"))
+    return Path(setting("TRUEGAIN_TEST_DATA", "the folder of public data sets")).resolve()
 
 
 @pytest.fixture(scope="session")
@@ -43,4 +57,4 @@ def real_model():
 
 @pytest.fixture(scope="session")
 def agents_folder():
-    return Path(setting("TRUEGAIN_TEST_AGENTS", "the folder that holds test copies of claude and codex"))
+    return Path(setting("TRUEGAIN_TEST_AGENTS", "the folder that holds test copies of claude and codex")).resolve()

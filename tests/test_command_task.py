@@ -1,0 +1,69 @@
+"""The user's own evaluator."""
+
+import pytest
+
+import toys
+import truegain
+from kit import cli, events, everything_in, reply, write
+from truegain._tasks.command.scores import Unreadable, read_scores
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def search(script, sources=("5",), **options):
+    task = {"kind": "command", "file": write("value.txt", "1"), "command": f"sh {write('score.sh', script)} {{file}} {{split}} {{seed}}"}
+    return truegain.run(toys.study(sources, task=task | options), out="run")
+
+
+def test_one_noisy_score_is_confirmed_on_fresh_pairs_in_a_random_order():
+    found = search('echo "chatter"; echo "$(cat $1).$3"').result
+    assert found["confirmed"] and found["gain"]["n"] == 10 and found["gain"]["estimate"] == pytest.approx(4, abs=0.01)
+    assert any("not confined" in warning for warning in found["warnings"])
+    firsts = [event.data["role"].split()[0] for event in events("run", "closing")][::2]
+    assert set(firsts) == {"baseline", "winner"}
+
+
+def test_per_item_scores_are_paired_and_a_candidate_cannot_skip_items():
+    script = """
+        n=$(cat $1); [ $n = 9 ] && last=3 || last=12
+        for i in $(seq $last); do echo "{\\"id\\": $i, \\"score\\": $((i <= n)), \\"feedback\\": \\"on $2\\"}"; done
+    """
+    run = search(script, ("8", "9"), items=12)
+    assert (run.result["gain"]["method"], run.result["gain"]["p"]) == ("exact McNemar", 2 / 2**7)
+    assert "same items" in run.trials.error[2] and "on search" in events_text()
+
+
+def events_text():
+    return everything_in("run").decode(errors="replace")
+
+
+def test_a_key_reaches_the_command_only_if_named_and_never_the_ledger(monkeypatch):
+    monkeypatch.setenv("ONE_KEY", "made-up-11111111")
+    monkeypatch.setenv("OTHER_KEY", "made-up-22222222")
+    search('echo "have [$ONE_KEY] [$OTHER_KEY]" >&2; cat $1', env="ONE_KEY", repeats=2)
+    assert "have [[secret]] []" in events_text() and "made-up" not in events_text()
+
+
+def test_failures_are_data_and_an_outage_is_not():
+    run = search("case $(cat $1) in 2) exit 3;; 3) sleep 9;; 4) echo nan;; *) echo 1;; esac", ("2", "3", "4"), timeout=1, repeats=2)
+    assert [error.split()[2] for error in run.trials.error[1:]] == ["exited", "passed", "printed"]
+
+
+def test_a_command_can_ask_to_be_tried_later():
+    with pytest.raises(truegain.Outage):
+        search("exit 75")
+
+
+@pytest.mark.parametrize("output", ["", "done", '{"id": 1}', '{"id": 1, "score": 1}\n{"id": 1, "score": 0}', "inf"])
+def test_output_without_a_sound_score_is_refused(output):
+    with pytest.raises(Unreadable):
+        read_scores(output)
+
+
+def test_the_shipped_function_can_be_sped_up(serve, tmp_path):
+    fast = "import bisect\ndef close_pairs(values, gap):\n    v = sorted(values)\n    return sum(bisect.bisect_right(v, x + gap) - n - 1 for n, x in enumerate(v))\n"
+    cli("init", "command", "own")
+    study = tmp_path / "own/study.toml"
+    text = study.read_text().replace("http://localhost:11434/v1", serve(lambda prompt: reply(fast)).url)
+    write(study, text.replace("budget = 5", "budget = 1").replace("timeout = 60", "repeats = 2"))
+    assert truegain.run(study, out="run").trials.status.tolist() == ["ok", "ok"]

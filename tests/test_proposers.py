@@ -1,0 +1,197 @@
+"""Chat models, commands and outside agents as proposers. Every model here is scripted."""
+
+import contextlib
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import truegain
+from kit import RATIONALE, cli, cli_json, events, everything_in, refusal, regressor, reply, save, table, write
+from scripted import completion
+from truegain._proposers.reply import BLANK, BadProposal, parse_reply
+from truegain._records import digest
+
+pytestmark = pytest.mark.usefixtures("no_report")
+SEARCH = ("search", "data.csv", "--target", "y", "--out", "run")
+GOOD = regressor(predict="return X.a + 3 * X.b.abs()")
+KEY = "sk-made-up-0123456789abcdef"
+
+
+def chat(server, out="run", budget=1, caps=None, **options):
+    proposer = {"kind": "chat", "model": "m", "base_url": server.url, **options}
+    return truegain.run({"budget": budget, "task": {"kind": "toys:Coins"}, "proposer": proposer, "caps": caps or {}}, out=out)
+
+
+def counting():
+    numbers = iter(range(60, 99))
+    return lambda prompt: reply(f"0.{next(numbers)}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        reply(GOOD),
+        reply(GOOD).replace("\n", "\r\n"),
+        reply(GOOD, "".join(f"- **{line.replace(':', ':**', 1)}\n" for line in RATIONALE.splitlines())),
+        f"<think>Cue: a draft\n```python\nclass Draft: pass\n```</think>\n{reply(GOOD)}",
+        f"A draft, with no opening tag.</think>{reply(GOOD)}",
+        f"{RATIONALE}\nRun it with\n```sh\npython x.py\n```\n```python\n{GOOD}```\nUse it so:\n```python\nModel().fit(X, y)\n```",
+    ],
+)
+def test_replies_are_read_as_models_write_them(text):
+    rationale, source = parse_reply(text)
+    assert (str(rationale), source) == (RATIONALE, GOOD)
+
+
+@given(st.lists(st.sampled_from(["```", "```python\n", "\n", "<think>", "</think>", '"""', RATIONALE, GOOD]) | st.text(max_size=5)))
+def test_any_reply_is_a_whole_proposal_or_a_clear_failure(pieces):
+    with contextlib.suppress(BadProposal):
+        rationale, source = parse_reply("".join(pieces))
+        assert source.strip() and all(vars(rationale).values())
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((200, completion(f"<think>{reply('0.9')}", finish="length")), "token limit"),
+        ((200, completion(None)), "Raise the token limit"),
+        (reply("class A: pass\n") + "```python\nclass B: pass\n```", "several code fences"),
+        (reply("0.9\n", str(BLANK)), "still the template"),
+        (reply("0.9\n", ""), "rationale is missing"),
+    ],
+)
+def test_a_bad_reply_spends_a_trial_and_is_never_evaluated(answer, cause, serve):
+    run = chat(serve(lambda prompt: answer))
+    assert (run.result["trials"], run.result["failed"]) == (1, 1) and cause in run.trials.error[1]
+    assert len(events("run", "outcome")) == 1
+
+
+def test_a_repeat_is_recorded_and_not_evaluated_again(serve):
+    run = chat(serve(lambda prompt: reply("0.9\n")), budget=2)
+    assert run.trials.status.tolist() == ["ok", "ok", "repeat"] and len(events("run", "outcome")) == 2
+
+
+def test_a_search_replays_from_its_cache_with_the_server_off(serve):
+    server = serve(lambda prompt: reply(GOOD + f"# {len(prompt)}\n"))
+    flags = ("--proposer", "chat", "--model", "m", "--base-url", server.url, "--budget", 2, "--proposer-set", "input_price=5")
+    save(table())
+    first = cli_json(*SEARCH, *flags)
+    server.stop()
+    again = cli_json(*SEARCH, *flags, "--out", "again", "--cache", "run/cache")
+    assert first["confirmed"] and first["cost"]["money"] > 0
+    assert again == first | {"cost": first["cost"] | {"money": 0}}
+
+
+def test_the_key_is_sent_and_never_kept(serve, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    chat(serve(lambda prompt: f"Your key is {KEY}\n{reply('0.9')}"), key_env="MY_KEY")
+    with pytest.raises(truegain.BadInput, match="refused the key") as refused:
+        chat(serve(lambda prompt: (401, {"error": {"message": f"bad key {KEY}"}})), out="refused", key_env="MY_KEY")
+    assert KEY.encode() not in everything_in("run") + everything_in("refused") + str(refused.value).encode()
+
+
+def test_a_wrong_setting_spends_no_trial_and_can_be_corrected(serve, monkeypatch):
+    monkeypatch.delenv("MY_KEY", raising=False)
+    dead, picky = serve(None), serve(lambda prompt: (404, {"error": {"message": "no such model"}}))
+    dead.stop()
+    for server, options, error, cause in [
+        (picky, {"key_env": "MY_KEY"}, truegain.BadInput, "Set MY_KEY"),
+        (picky, {}, truegain.BadInput, "model's name"),
+        (dead, {}, truegain.Outage, "does not answer"),
+    ]:
+        with pytest.raises(error, match=cause):
+            chat(server, **options)
+        assert truegain.Run("run").result["trials"] == 0
+    assert chat(serve(counting())).result["finished"]
+
+
+def test_a_missing_program_is_named():
+    save(table())
+    assert "'no-such-agent' is not installed" in refusal(*SEARCH, "--proposer", "codex", "--proposer-set", "program=no-such-agent")
+
+
+@pytest.mark.parametrize("caps", [{"tokens": 1}, {"money": 1e-9}])
+def test_a_cap_keeps_paid_work_and_says_so(caps, serve):
+    server = serve(counting())
+    found = chat(server, budget=5, caps=caps, input_price=1).result
+    assert (found["trials"], len(server.prompts), found["finished"]) == (1, 1, True) and found["cost"]["money"] > 0
+    assert any("stopped early" in warning for warning in found["warnings"])
+
+
+def test_a_long_brief_is_shortened_to_fit(serve):
+    server = serve(lambda prompt: reply(f"0.{len(server.prompts)}\n", RATIONALE.replace("poor", "poor " * 60)))
+    chat(server, budget=8, context_tokens=1200, max_tokens=200)
+    assert max(len(prompt) for prompt in server.prompts) <= 3000 and "left out for length" in server.prompts[-1]
+
+
+def test_a_replaced_prompt_is_used_and_frozen(serve):
+    server = serve(lambda prompt: reply(GOOD))
+    save(table())
+    flags = (*SEARCH, "--proposer", "chat", "--model", "m", "--base-url", server.url, "--budget", 1, "--instructions", "Be brief.")
+    cli(*flags, "--prompt", f"designer={write('own.j2', 'MINE {{ instructions }}')}")
+    assert server.prompts[0].startswith("MINE Predict y") and server.prompts[0].endswith("Be brief.")
+    assert "own.j2 has changed" in refusal(*flags, "--prompt", f"designer={write('own.j2', 'OTHER')}")
+
+
+def agent(body):
+    script = f"from pathlib import Path\nPath('rationale/rationale.md').write_text({RATIONALE!r})\n{body}\n"
+    return {"kind": "command", "command": [sys.executable, write("agent.py", script)]}
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("Path('other.py').write_text('0.9')", "was not edited"),
+        ("raise SystemExit(3)", "exited with code 3"),
+        ("p = Path('candidate/candidate.py'); p.unlink(); p.symlink_to('../brief.md')", "is a link"),
+    ],
+)
+def test_an_agent_that_does_not_edit_fails_its_trial(body, cause):
+    run = truegain.run({"budget": 1, "task": {"kind": "toys:Coins"}, "proposer": agent(body)}, out="run")
+    assert cause in run.trials.error[1]
+
+
+@pytest.mark.parametrize("kind", ["builtin", "one_term", "chat", "command", "own"])
+def test_every_proposer_keeps_the_contract(kind, serve):
+    """Claude Code and Codex pass the same checks among the tests with real components."""
+    proposer = {
+        "builtin": "builtin",
+        "one_term": {"kind": "builtin", "one_term": True},
+        "chat": {"kind": "chat", "model": "m", "base_url": serve(lambda prompt: reply(GOOD)).url},
+        "command": agent(f"Path('candidate/candidate.py').write_text({GOOD!r})"),
+        "own": {"kind": "toys:Listed", "sources": [GOOD]},
+    }[kind]
+    run = truegain.search(table(), target="y", out="run", budget=1, proposer=proposer)
+    kinds = [event.kind for event in events("run") if event.data.get("trial") == 1]
+    assert kinds == ["rationale", "proposal", "outcome", "winner"] and run.result["confirmed"]
+    assert cli_json("verify", "run")["ok"]
+
+
+def test_ask_and_tell_drive_a_search_from_outside():
+    save(table())
+    cli(*SEARCH, "--proposer", "external", "--budget", 2, "--sees", "scores")
+    assert "truegain ask" in refusal("tell", "run")
+    folder = Path(cli("ask", "run").stdout.strip())
+    manifest = json.loads((folder / "manifest.json").read_text())["files"]
+    assert all(digest((folder / name).read_bytes()) == entry["sha256"] for name, entry in manifest.items())
+    assert not list(folder.rglob("model.txt")) and list(folder.rglob("folds.csv"))
+    assert "still the template" in refusal("tell", "run")
+    write(folder / "rationale/rationale.md", RATIONALE)
+    assert "was not edited" in refusal("tell", "run")
+    assert cli_json("tell", "run", "--rationale-only")["sealed_first"]
+    write(folder / "rationale/rationale.md", RATIONALE.replace("poor", "changed"))
+    write(folder / "candidate/candidate.py", GOOD)
+    assert cli_json("ask", "run")["workspace"] == str(folder)
+    assert cli_json("tell", "run")["score"] < 0.4 and b"changed" not in json.dumps([e.data for e in events("run")]).encode()
+
+    folder = Path(cli_json("ask", "run")["workspace"])
+    write(folder / "rationale/rationale.md", RATIONALE)
+    write(folder / "candidate/candidate.py", "broken(")
+    found = cli_json("tell", "run")
+    assert found["confirmed"] and found["failed"] == 1 and not found["sealed_first"]
+    assert any("rests on trust" in warning for warning in found["warnings"])
+    assert cli_json("ask", "run")["finished"] and "has ended" in refusal("tell", "run")

@@ -1,0 +1,64 @@
+"""A task and proposers that take no time, to test the engine. A candidate is a number: its accuracy."""
+
+import random
+
+import pandas as pd
+
+from truegain import Evidence, Metric, Outage, Outcome, Proposal, Rationale, TaskInfo
+
+briefs = []
+evaluated = []
+hidden = {"text": "one"}
+down = []
+
+
+class Coins:
+    def __init__(self, options, context):
+        self.count = options.get("items", 100)
+        self.info = TaskInfo(
+            instructions="Raise the number.",
+            baseline="0.5",
+            metric=Metric("accuracy"),
+            search_items=self.count,
+            holdout_items=self.count,
+            kinds=("scores", "errors", "secret"),
+            other_metrics=(Metric("length", True, "secret"),),
+            cost="length",
+            candidates={"poor": "0.3", "fair": "0.5", "good": "0.9", "broken": "broken"},
+            replicates=options.get("replicates", "fresh"),
+            can_race=True,
+        )
+
+    def evaluate(self, source, split):
+        if split.part in down:
+            raise Outage("The coins are away.")
+        evaluated.append((source, split))
+        if source == "broken" or (source == "0.99" and split.part == "holdout"):
+            return Outcome(error="it is broken", confinement="toy")
+        same = self.info.replicates == "same"
+        draws = random.Random(f"{split.part} {0 if same else split.replicate}")
+        scores = [float(draws.random() < float(source)) for _ in range(round(self.count * split.share))]
+        return Outcome(
+            score=sum(scores) / len(scores),
+            items=pd.DataFrame({"id": range(len(scores)), "score": scores}),
+            metrics={"length": len(source + hidden["text"]) % 7 + 1},
+            evidence=(Evidence("secret", "secret.txt", hidden["text"] + source),),
+            confinement="toy",
+        )
+
+
+class Listed:
+    """Proposes the given candidates in turn, and keeps its briefs."""
+
+    def __init__(self, options, context):
+        self.sources = options["sources"]
+
+    def propose(self, brief, seal):
+        briefs.append(brief)
+        source = self.sources[(len(brief.history) - 1 + brief.slot) % len(self.sources)]
+        return Proposal(Rationale("a cue", "a mechanism", f"write {source}", "accuracy rises by 0.1"), source)
+
+
+def study(sources=("0.6", "0.8"), **more):
+    proposer = {"kind": "toys:Listed", "sources": list(sources)}
+    return {"budget": len(sources), "task": {"kind": "toys:Coins"}, "proposer": proposer} | more
