@@ -1,0 +1,53 @@
+"""Each kind of report, in real Chromium."""
+
+import shutil
+from functools import reduce
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from kit import cli, cli_json
+
+RUNS = Path(__file__).parents[1] / "fixtures" / "format-1"
+FIGURES = {
+    "search": {"progress", "lineage", "front", "effects", "residuals"},
+    "harness": {"progress", "lineage", "front"},
+    "arms": {"forest", "curves", "pairs", "power"},
+    "systems": {"forest", "tokens", "validation", "samples", "attribution", "noise", "power"},
+    "analyst": {"forest", "cards", "power"},
+}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.mark.parametrize("kind", FIGURES)
+def test_a_report_opens_offline_and_agrees_with_the_json(kind, browser):
+    shutil.copytree(RUNS / kind, "run")
+    cli("report", "run")
+    result, address = cli_json("status", "run"), Path("run/report.html").resolve().as_uri()
+    page, complaints, requests = browser.new_page(viewport={"width": 390, "height": 800}), [], []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", complaints.append)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(address)
+    assert not complaints and requests == [address]
+    assert FIGURES[kind] <= {figure.get_attribute("id") for figure in page.locator("figure:has(svg):has(figcaption)").all()}
+    assert page.locator(".verdict p").first.inner_text() == (result.get("sentence") or result["hypotheses"][0]["sentence"])
+    numbers = page.locator("[data-json]").all()
+    assert len(numbers) > 8
+    for number in numbers:
+        path = number.get_attribute("data-json")
+        value = reduce(lambda part, key: part[int(key) if key.isdigit() else key], path.split("."), result)
+        rounding = 0.05 if path.endswith((".p", ".p_holm")) else 0.005
+        assert float(number.inner_text().replace(",", "")) == pytest.approx(value, rel=rounding)
+    trial = page.locator("#trial-0-0")
+    assert not trial.locator("dl").is_visible()
+    for section in page.locator("details:has(#trial-0-0), #trial-0-0").all():
+        section.locator("summary").first.click()
+    assert trial.locator("dl").is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

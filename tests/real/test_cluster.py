@@ -1,0 +1,50 @@
+"""A real Dask cluster on loopback."""
+
+import json
+import os
+import signal
+import time
+
+import pytest
+from distributed import LocalCluster
+
+from kit import cli_json, refusal, save, start, table, write
+from survival import recorded
+
+STUDY = """
+    budget = 3
+    replicates = 4
+    task = [{data = "data.csv", target = "y"}]
+    proposer = {one_term = true}
+    arm = {blind = {sees = ["scores"]}, sighted = {}}
+    hypothesis = [{better = "sighted", than = "blind"}]
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path_factory, monkeypatch):
+    with monkeypatch.context() as elsewhere:  # so that the workers cannot find the data by its relative path
+        elsewhere.chdir(tmp_path_factory.mktemp("workers"))
+        started = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with started:
+        yield started
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(cluster):
+    save(table())
+    run = ("run", write("study.toml", STUDY), "--json", "--out")
+    process = start(*run, "spread", "--scheduler", cluster.scheduler_address)
+    while recorded("spread") < 20:
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+    assert cluster.scheduler.n_tasks > 0
+    os.kill(cluster.workers[0].pid, signal.SIGKILL)
+    out, err = process.communicate(timeout=200)
+    assert process.returncode == 0, err
+    assert json.loads(out) == cli_json(*run, "local")
+
+
+def test_a_wrong_address_is_named():
+    save(table())
+    assert "not a scheduler's address" in refusal("run", write("study.toml", STUDY), "--out", "run", "--scheduler", "what://x")

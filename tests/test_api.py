@@ -1,0 +1,44 @@
+"""The Python API."""
+
+import pickle
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import truegain
+from kit import table, write
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def test_the_winner_is_an_estimator():
+    frame = table().assign(kind=pd.Categorical(["u", "v"] * 100), day=pd.date_range("2024-01-01", periods=200))
+    features = frame.drop(columns="y").set_axis(range(200, 400))
+    run = truegain.search(frame, target="y", out="run", budget=1)
+    assert run.trials.trial.tolist() == [0, 1] and len(run.holdout) == 80
+    estimator = pickle.loads(pickle.dumps(run.estimator()))
+    assert str(estimator) == run.model
+    pd.testing.assert_series_equal(run.predict(features), pd.Series(estimator.predict(features), features.index, name="prediction"))
+    assert cross_val_score(estimator, features, frame.y, cv=2).min() > 0.9
+    assert cross_val_score(make_pipeline(StandardScaler(), estimator), frame[["a", "b"]], frame.y, cv=2).min() > 0.9
+    assert truegain.search(frame, target="y", out="run", budget=1).result == run.result
+
+
+def test_a_script_needs_no_main_guard():
+    script = """
+        import numpy as np, pandas as pd, truegain
+        frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+        print(truegain.search(frame, target="y", out="run", budget=0).result["finished"])
+    """
+    assert subprocess.check_output([sys.executable, write("script.py", script)], text=True) == "True\n"
+
+
+def test_only_what_is_promised_is_public():
+    assert all(getattr(truegain, name) for name in truegain.__all__)
+    loaded = "import sys, truegain._cli; print(sorted({'numpy', 'pandas', 'pydantic', 'rich.console'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "[]\n"
