@@ -17,7 +17,9 @@ def proposing(prompt):
     """A scripted model whose reply depends on its prompt alone. Its first two proposals fail."""
     left = int(prompt.split("with this one: ")[1].split(".")[0])
     weight = 2 + zlib.crc32(prompt.encode()) % 1000 / 1000
-    return {4: "No idea.", 3: reply("broken(\n")}.get(left) or reply(regressor(predict=f"return X.a + {weight} * X.b.abs()"))
+    return {4: "No idea.", 3: reply("broken(\n")}.get(left) or reply(
+        regressor(predict=f"return X.a + {weight} * X.b.abs()")
+    )
 
 
 def search(server, out):
@@ -33,7 +35,10 @@ def finished(command):
 
 
 def recorded(folder, database="ledger.sqlite", rows="events"):
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{Path(folder, database)}?mode=ro", uri=True)) as opened:
+    with (
+        suppress(sqlite3.Error),
+        closing(sqlite3.connect(f"file:{Path(folder, database)}?mode=ro", uri=True)) as opened,
+    ):
         return opened.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
     return 0
 

@@ -31,7 +31,9 @@ def recovering(prompt):
 
 
 def score(server, *flags):
-    return cli_json("score", "--task", "analyst", "--set", f"cards={own_cards()}", "--model", "m", "--base-url", server.url, *flags)
+    return cli_json(
+        "score", "--task", "analyst", "--set", f"cards={own_cards()}", "--model", "m", "--base-url", server.url, *flags
+    )
 
 
 def test_there_are_31_cards():
@@ -63,7 +65,9 @@ def test_memory_is_learned_on_one_half_and_scored_on_the_other(serve):
     server = serve(recovering)
     arms = {name: {"candidate": name} for name in ("ds_base", "ds_knn", "ds_cue_verified")}
     task = {"kind": "analyst", "cards": own_cards(), "model": "m", "base_url": server.url}
-    result = truegain.run({"budget": 0, "task": task, "arm": arms, "hypothesis": {"better": "ds_knn", "than": "ds_base"}}, out="run").result
+    result = truegain.run(
+        {"budget": 0, "task": task, "arm": arms, "hypothesis": {"better": "ds_knn", "than": "ds_base"}}, out="run"
+    ).result
     assert result["hypotheses"][0]["n"] == 4 and any("detect little" in warning for warning in result["warnings"])
     assert not any("Dead" in warning for warning in result["warnings"])
     advised = [prompt.split("The problem: ") for prompt in server.prompts if "A solved problem" in prompt]

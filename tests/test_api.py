@@ -23,7 +23,9 @@ def test_the_winner_is_an_estimator():
     assert run.trials.trial.tolist() == [0, 1] and len(run.holdout) == 80
     estimator = pickle.loads(pickle.dumps(run.estimator()))
     assert str(estimator) == run.model
-    pd.testing.assert_series_equal(run.predict(features), pd.Series(estimator.predict(features), features.index, name="prediction"))
+    pd.testing.assert_series_equal(
+        run.predict(features), pd.Series(estimator.predict(features), features.index, name="prediction")
+    )
     assert cross_val_score(estimator, features, frame.y, cv=2).min() > 0.9
     assert cross_val_score(make_pipeline(StandardScaler(), estimator), frame[["a", "b"]], frame.y, cv=2).min() > 0.9
     assert truegain.search(frame, target="y", out="run", budget=1).result == run.result
@@ -40,5 +42,7 @@ def test_a_script_needs_no_main_guard():
 
 def test_only_what_is_promised_is_public():
     assert all(getattr(truegain, name) for name in truegain.__all__)
-    loaded = "import sys, truegain._cli; print(sorted({'numpy', 'pandas', 'pydantic', 'rich.console'} & set(sys.modules)))"
+    loaded = (
+        "import sys, truegain._cli; print(sorted({'numpy', 'pandas', 'pydantic', 'rich.console'} & set(sys.modules)))"
+    )
     assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "[]\n"

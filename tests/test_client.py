@@ -66,7 +66,8 @@ def test_usage_is_optional_and_a_silent_cut_is_noticed(serve):
 
 
 @pytest.mark.parametrize(
-    ("status", "words", "error"), [(500, "exceeds the context size", PromptTooLong), (402, "no credit", Outage), (404, "no model", BadInput)]
+    ("status", "words", "error"),
+    [(500, "exceeds the context size", PromptTooLong), (402, "no credit", Outage), (404, "no model", BadInput)],
 )
 def test_what_a_refusal_means(status, words, error, serve):
     with pytest.raises(error):

@@ -11,7 +11,11 @@ pytestmark = pytest.mark.usefixtures("no_report")
 
 
 def search(script, sources=("5",), **options):
-    task = {"kind": "command", "file": write("value.txt", "1"), "command": f"sh {write('score.sh', script)} {{file}} {{split}} {{seed}}"}
+    task = {
+        "kind": "command",
+        "file": write("value.txt", "1"),
+        "command": f"sh {write('score.sh', script)} {{file}} {{split}} {{seed}}",
+    }
     return truegain.run(toys.study(sources, task=task | options), out="run")
 
 
@@ -45,7 +49,12 @@ def test_a_key_reaches_the_command_only_if_named_and_never_the_ledger(monkeypatc
 
 
 def test_failures_are_data_and_an_outage_is_not():
-    run = search("case $(cat $1) in 2) exit 3;; 3) sleep 9;; 4) echo nan;; *) echo 1;; esac", ("2", "3", "4"), timeout=1, repeats=2)
+    run = search(
+        "case $(cat $1) in 2) exit 3;; 3) sleep 9;; 4) echo nan;; *) echo 1;; esac",
+        ("2", "3", "4"),
+        timeout=1,
+        repeats=2,
+    )
     assert [error.split()[2] for error in run.trials.error[1:]] == ["exited", "passed", "printed"]
 
 
@@ -61,7 +70,10 @@ def test_output_without_a_sound_score_is_refused(output):
 
 
 def test_the_shipped_function_can_be_sped_up(serve, tmp_path):
-    fast = "import bisect\ndef close_pairs(values, gap):\n    v = sorted(values)\n    return sum(bisect.bisect_right(v, x + gap) - n - 1 for n, x in enumerate(v))\n"
+    fast = (
+        "import bisect\ndef close_pairs(values, gap):\n    v = sorted(values)\n    return "
+        "sum(bisect.bisect_right(v, x + gap) - n - 1 for n, x in enumerate(v))\n"
+    )
     cli("init", "command", "own")
     study = tmp_path / "own/study.toml"
     text = study.read_text().replace("http://localhost:11434/v1", serve(lambda prompt: reply(fast)).url)

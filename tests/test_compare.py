@@ -11,7 +11,10 @@ WRITTEN = Path(__file__).parent / "fixtures" / "results"
 
 
 def results(name, scores, ids=None, **more):
-    rows = [{"id": i, "score": s, **{k: v[n] for k, v in more.items()}} for n, (i, s) in enumerate(zip(ids or range(len(scores)), scores, strict=True))]
+    rows = [
+        {"id": i, "score": s, **{k: v[n] for k, v in more.items()}}
+        for n, (i, s) in enumerate(zip(ids or range(len(scores)), scores, strict=True))
+    ]
     return write(name, "".join(json.dumps(row) + "\n" for row in rows))
 
 

@@ -33,7 +33,13 @@ def dead(found):
 
 
 def study(server, arms, **more):
-    task = {"kind": "harness", "data": items("train.jsonl", 12), "target": "label", "model": "m", "base_url": server.url}
+    task = {
+        "kind": "harness",
+        "data": items("train.jsonl", 12),
+        "target": "label",
+        "model": "m",
+        "base_url": server.url,
+    }
     task |= {"val": items("val.jsonl", 6, 100), "test": items("test.jsonl", 18, 200), "retry_seconds": 0.2}
     return {"budget": 0, "task": task, "arm": {name: {"candidate": name} for name in arms}} | more
 
@@ -56,7 +62,9 @@ def last_prompt(server):
 )
 def test_each_system_shows_what_makes_it_different(system, examples, mark, serve):
     server = serve(copying)
-    found = score(server, system, "--instructions", "Sort these.", *["--learning", "online"] * (system == "confusion_contrast"))
+    found = score(
+        server, system, "--instructions", "Sort these.", *["--learning", "online"] * (system == "confusion_contrast")
+    )
     prompt = last_prompt(server)
     assert prompt.startswith("Sort these.") and prompt.count("Input: ") == examples + 1
     marks = ["A past mistake", "is easily confused with", "A note on", "A cue for"]
@@ -65,7 +73,11 @@ def test_each_system_shows_what_makes_it_different(system, examples, mark, serve
 
 
 def test_a_verified_cue_is_kept_only_if_it_passes_its_check(serve):
-    server = serve(lambda prompt: copying(prompt) if not asked(prompt) else "fruit" if knowing(prompt) == "tool" else knowing(prompt))
+    server = serve(
+        lambda prompt: (
+            copying(prompt) if not asked(prompt) else "fruit" if knowing(prompt) == "tool" else knowing(prompt)
+        )
+    )
     score(server, "cue_bank_verified")
     shown = "".join(prompt for prompt in server.prompts if "item 1000" in prompt)
     assert "A cue for bird" in shown and "A cue for tool" not in shown
@@ -73,8 +85,18 @@ def test_a_verified_cue_is_kept_only_if_it_passes_its_check(serve):
 
 def test_the_floor_calls_no_model_and_similarity_needs_no_word_breaks(serve):
     server = serve(knowing)
-    rows = [("被告人盗窃他人财物", "盗窃"), ("被告人醉酒驾驶机动车", "危险驾驶"), ("머리가 아프고 열이 납니다", "감기"), ("발목을 삐어서 부었습니다", "염좌")]
-    new = [("趁夜盗窃财物若干", "盗窃"), ("醉酒后驾驶小轿车", "危险驾驶"), ("열이 나고 머리도 아파요", "감기"), ("발목이 부었어요", "염좌")]
+    rows = [
+        ("被告人盗窃他人财物", "盗窃"),
+        ("被告人醉酒驾驶机动车", "危险驾驶"),
+        ("머리가 아프고 열이 납니다", "감기"),
+        ("발목을 삐어서 부었습니다", "염좌"),
+    ]
+    new = [
+        ("趁夜盗窃财物若干", "盗窃"),
+        ("醉酒后驾驶小轿车", "危险驾驶"),
+        ("열이 나고 머리도 아파요", "감기"),
+        ("발목이 부었어요", "염좌"),
+    ]
     flags = harness_flags(server)
     for name, own in (("train.jsonl", rows), ("val.jsonl", new)):
         write(name, "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in own))
@@ -86,7 +108,13 @@ def test_offline_training_leaves_the_contrasts_dead(serve):
 
 
 def test_a_dead_mechanism_is_found_under_other_names_and_another_structure(serve):
-    learn = "\n        ".join(["for r in results:", "    if r['prediction'] and not r['was_correct']:", "        self.box.slips.add(r['input'])"])
+    learn = "\n        ".join(
+        [
+            "for r in results:",
+            "    if r['prediction'] and not r['was_correct']:",
+            "        self.box.slips.add(r['input'])",
+        ]
+    )
     source = harness(
         "return self.llm('; '.join(sorted(self.box.slips)) + f'Input: {input}\\nAnswer:'), {}",
         learn,
@@ -109,16 +137,29 @@ def test_no_prediction_is_invented_and_no_scored_label_is_seen(learning, expecte
     source = harness("return self.llm(json.dumps([input, self.seen])), {}", "self.seen += results", "self.seen = []")
     score(server, source, "--learning", learning, train=1)
     _, [result] = json.loads(server.prompts[-1])
-    assert result == dict(zip(["input", "ground_truth", "prediction", "was_correct"], ["item 0 is about a apple", "fruit", *expected], strict=True))
+    assert result == dict(
+        zip(
+            ["input", "ground_truth", "prediction", "was_correct"],
+            ["item 0 is about a apple", "fruit", *expected],
+            strict=True,
+        )
+    )
 
 
 def test_memory_is_frozen_while_it_is_scored(serve):
     server = serve(lambda prompt: "fruit")
-    score(server, harness("self.n += 1; return self.llm(f'{self.n} {input}'), {}", init="self.n = 0"), "--set", "concurrency=1")
+    score(
+        server,
+        harness("self.n += 1; return self.llm(f'{self.n} {input}'), {}", init="self.n = 0"),
+        "--set",
+        "concurrency=1",
+    )
     assert [prompt[0] for prompt in server.prompts] == ["1"] * 6
 
 
-@pytest.mark.parametrize("skip", ["return None, {}", "raise ValueError", "import os; os._exit(0)", "[self.llm(input) for _ in range(9)]"])
+@pytest.mark.parametrize(
+    "skip", ["return None, {}", "raise ValueError", "import os; os._exit(0)", "[self.llm(input) for _ in range(9)]"]
+)
 def test_a_skipped_item_is_wrong(skip, serve):
     source = harness(f"if '10000' in input: {skip}\n        return self.llm(input), {{}}")
     assert score(serve(knowing), source)["score"] == pytest.approx(5 / 6)
@@ -133,18 +174,37 @@ def test_a_table_of_shown_items_is_flagged_and_so_is_a_leak(serve):
     flags = harness_flags(serve(knowing))
     known = {row["text"]: row["label"] for row in map(json.loads, Path("val.jsonl").read_text().splitlines())}
     items("train.jsonl", 3, 9_998)
-    warnings = " ".join(cli_json("score", *flags, "--candidate", harness(f"return {known}.get(input), {{}}"))["warnings"])
+    warnings = " ".join(
+        cli_json("score", *flags, "--candidate", harness(f"return {known}.get(input), {{}}"))["warnings"]
+    )
     assert "holds a table" in warnings and "A leak: 1 of the validation items" in warnings
 
 
 @pytest.mark.parametrize(
     ("known", "scoring", "truth", "right", "wrong"),
     [
-        (["card_arrival", "top_up"], None, "card_arrival", ["Card Arrival.", '{"answer": "card_arrival"}', '```json\n{"label": "CARD_ARRIVAL"}\n```', "**Answer:** card_arrival"], ["top_up", "card", "card_arrival or top_up"]),
+        (
+            ["card_arrival", "top_up"],
+            None,
+            "card_arrival",
+            [
+                "Card Arrival.",
+                '{"answer": "card_arrival"}',
+                '```json\n{"label": "CARD_ARRIVAL"}\n```',
+                "**Answer:** card_arrival",
+            ],
+            ["top_up", "card", "card_arrival or top_up"],
+        ),
         (["C", "C++", "C#"], "label", "C++", ["c++", '"C++"'], ["C", "C#"]),
         (["CCO", "c1ccccc1"], None, "c1ccccc1", ['{"final_answer": "c1ccccc1"}'], ["C1CCCCC1", "c1ccccc1."]),
         (["CCO.Br", "O=C=O"], "set", "CCO.Br", ["Br.CCO", '["Br", "CCO"]'], ["CCO", "cco.br", "CCO.Br.O"]),
-        (["罪名:盗窃;诈骗", "罪名:抢劫"], None, "罪名:盗窃;诈骗", ["[罪名]诈骗;盗窃<eoa>", "盗窃；诈骗"], ["罪名:盗窃"]),
+        (
+            ["罪名:盗窃;诈骗", "罪名:抢劫"],
+            None,
+            "罪名:盗窃;诈骗",
+            ["[罪名]诈骗;盗窃<eoa>", "盗窃；诈骗"],
+            ["罪名:盗窃"],
+        ),
         (["1200", "3.5"], None, "1200", ["It is 1,200.0", "1200.0001"], ["1201", "-1200", "none"]),
     ],
 )
@@ -163,7 +223,16 @@ def test_the_users_scorer_is_used_and_frozen(serve):
 
 def test_a_search_leaves_a_winner_with_its_memory(serve):
     server = serve(copying)
-    found = cli_json("search", *harness_flags(server, train=24), "--test", items("test.jsonl", 24, 200), "--budget", 3, "--out", "run")
+    found = cli_json(
+        "search",
+        *harness_flags(server, train=24),
+        "--test",
+        items("test.jsonl", 24, 200),
+        "--budget",
+        3,
+        "--out",
+        "run",
+    )
     assert found["confirmed"] and found["best"]["holdout"] > 0.9 and found["references"][0]["name"] == "knn_top6"
     assert [each["trial"] for each in found["front"]][-1] == 0
     assert len(json.loads(Path("run/memory.json").read_text())["examples"]) == 24
@@ -176,7 +245,9 @@ def test_a_search_leaves_a_winner_with_its_memory(serve):
 
 def test_two_processes_send_the_same_prompts_and_the_cache_spares_the_calls(serve):
     server = serve(copying)
-    source = harness("return self.llm(' '.join(self.words) + f'{hash(input)}'), {}", "self.words = {r['input'] for r in results}")
+    source = harness(
+        "return self.llm(' '.join(self.words) + f'{hash(input)}'), {}", "self.words = {r['input'] for r in results}"
+    )
     flags = ("score", *harness_flags(server), "--candidate", source, "--train-size", 5, "--json")
     sent = []
     for seed, cache in (("1", "first"), ("2", "second"), ("3", "first")):
@@ -189,7 +260,9 @@ def test_two_processes_send_the_same_prompts_and_the_cache_spares_the_calls(serv
 @pytest.mark.parametrize("status", [429, 500])
 def test_a_failing_server_is_never_a_wrong_answer_even_if_the_harness_catches_it(status, serve):
     failing = [True]
-    server = serve(lambda prompt: (status, {}) if failing and "item 103" in prompt and "Input" not in prompt else knowing(prompt))
+    server = serve(
+        lambda prompt: (status, {}) if failing and "item 103" in prompt and "Input" not in prompt else knowing(prompt)
+    )
     source = harness("try: return self.llm(input), {}\n        except BaseException: return 'wrong', {}")
     plan = study(server, ["no_memory", source])
     with pytest.raises(truegain.Outage, match=str(status)):
@@ -200,7 +273,9 @@ def test_a_failing_server_is_never_a_wrong_answer_even_if_the_harness_catches_it
 
 
 def test_one_model_name_at_two_endpoints_shares_no_replies(serve):
-    scores = [score(serve(script), "no_memory", "--cache", "cache")["score"] for script in (knowing, lambda prompt: "no")]
+    scores = [
+        score(serve(script), "no_memory", "--cache", "cache")["score"] for script in (knowing, lambda prompt: "no")
+    ]
     assert scores == [1, 0]
 
 
@@ -212,7 +287,9 @@ def test_replicates_and_repeats_are_fresh_draws_and_give_the_noise_floor(serve):
 
 
 def test_flips_are_counted(serve):
-    server = serve(lambda prompt: "no" if server.prompts.count(prompt) > 1 and "item 100" in prompt else knowing(prompt))
+    server = serve(
+        lambda prompt: "no" if server.prompts.count(prompt) > 1 and "item 100" in prompt else knowing(prompt)
+    )
     floor = truegain.run(study(server, ["no_memory"], noise_floor=True), out="run").result["noise_floor"]
     assert floor == {"items": 6, "flipped_outcomes": 1, "flipped_answers": 1}
 
@@ -235,7 +312,9 @@ def test_reasoning_on_against_off_is_a_pair_of_arms(serve):
 
 
 def test_a_study_of_systems_tells_what_the_prompts_held(serve):
-    server = serve(lambda prompt: "tool" if "A cue for tool" in prompt and "item 20" in asked(prompt) else copying(prompt))
+    server = serve(
+        lambda prompt: "tool" if "A cue for tool" in prompt and "item 20" in asked(prompt) else copying(prompt)
+    )
     claim = {"better": "knn_top6", "than": "no_memory", "rule": "every_seed"}
     plan = study(server, ["no_memory", "knn_top6", "cue_bank"], replicates=2, hypothesis=claim)
     plan["task"] |= {"seeds": [42, 123], "train_size": 11}

@@ -23,7 +23,9 @@ KEY = "sk-made-up-0123456789abcdef"
 
 def chat(server, out="run", budget=1, caps=None, **options):
     proposer = {"kind": "chat", "model": "m", "base_url": server.url, **options}
-    return truegain.run({"budget": budget, "task": {"kind": "toys:Coins"}, "proposer": proposer, "caps": caps or {}}, out=out)
+    return truegain.run(
+        {"budget": budget, "task": {"kind": "toys:Coins"}, "proposer": proposer, "caps": caps or {}}, out=out
+    )
 
 
 def counting():
@@ -39,7 +41,8 @@ def counting():
         reply(GOOD, "".join(f"- **{line.replace(':', ':**', 1)}\n" for line in RATIONALE.splitlines())),
         f"<think>Cue: a draft\n```python\nclass Draft: pass\n```</think>\n{reply(GOOD)}",
         f"A draft, with no opening tag.</think>{reply(GOOD)}",
-        f"{RATIONALE}\nRun it with\n```sh\npython x.py\n```\n```python\n{GOOD}```\nUse it so:\n```python\nModel().fit(X, y)\n```",
+        f"{RATIONALE}\nRun it with\n```sh\npython x.py\n```\n```python\n{GOOD}```\nUse "
+        "it so:\n```python\nModel().fit(X, y)\n```",
     ],
 )
 def test_replies_are_read_as_models_write_them(text):
@@ -47,7 +50,12 @@ def test_replies_are_read_as_models_write_them(text):
     assert (str(rationale), source) == (RATIONALE, GOOD)
 
 
-@given(st.lists(st.sampled_from(["```", "```python\n", "\n", "<think>", "</think>", '"""', RATIONALE, GOOD]) | st.text(max_size=5)))
+@given(
+    st.lists(
+        st.sampled_from(["```", "```python\n", "\n", "<think>", "</think>", '"""', RATIONALE, GOOD])
+        | st.text(max_size=5)
+    )
+)
 def test_any_reply_is_a_whole_proposal_or_a_clear_failure(pieces):
     with contextlib.suppress(BadProposal):
         rationale, source = parse_reply("".join(pieces))
@@ -77,7 +85,18 @@ def test_a_repeat_is_recorded_and_not_evaluated_again(serve):
 
 def test_a_search_replays_from_its_cache_with_the_server_off(serve):
     server = serve(lambda prompt: reply(GOOD + f"# {len(prompt)}\n"))
-    flags = ("--proposer", "chat", "--model", "m", "--base-url", server.url, "--budget", 2, "--proposer-set", "input_price=5")
+    flags = (
+        "--proposer",
+        "chat",
+        "--model",
+        "m",
+        "--base-url",
+        server.url,
+        "--budget",
+        2,
+        "--proposer-set",
+        "input_price=5",
+    )
     save(table())
     first = cli_json(*SEARCH, *flags)
     server.stop()
@@ -111,7 +130,9 @@ def test_a_wrong_setting_spends_no_trial_and_can_be_corrected(serve, monkeypatch
 
 def test_a_missing_program_is_named():
     save(table())
-    assert "'no-such-agent' is not installed" in refusal(*SEARCH, "--proposer", "codex", "--proposer-set", "program=no-such-agent")
+    assert "'no-such-agent' is not installed" in refusal(
+        *SEARCH, "--proposer", "codex", "--proposer-set", "program=no-such-agent"
+    )
 
 
 @pytest.mark.parametrize("caps", [{"tokens": 1}, {"money": 1e-9}])
@@ -131,7 +152,19 @@ def test_a_long_brief_is_shortened_to_fit(serve):
 def test_a_replaced_prompt_is_used_and_frozen(serve):
     server = serve(lambda prompt: reply(GOOD))
     save(table())
-    flags = (*SEARCH, "--proposer", "chat", "--model", "m", "--base-url", server.url, "--budget", 1, "--instructions", "Be brief.")
+    flags = (
+        *SEARCH,
+        "--proposer",
+        "chat",
+        "--model",
+        "m",
+        "--base-url",
+        server.url,
+        "--budget",
+        1,
+        "--instructions",
+        "Be brief.",
+    )
     cli(*flags, "--prompt", f"designer={write('own.j2', 'MINE {{ instructions }}')}")
     assert server.prompts[0].startswith("MINE Predict y") and server.prompts[0].endswith("Be brief.")
     assert "own.j2 has changed" in refusal(*flags, "--prompt", f"designer={write('own.j2', 'OTHER')}")
@@ -186,7 +219,10 @@ def test_ask_and_tell_drive_a_search_from_outside():
     write(folder / "rationale/rationale.md", RATIONALE.replace("poor", "changed"))
     write(folder / "candidate/candidate.py", GOOD)
     assert cli_json("ask", "run")["workspace"] == str(folder)
-    assert cli_json("tell", "run")["score"] < 0.4 and b"changed" not in json.dumps([e.data for e in events("run")]).encode()
+    assert (
+        cli_json("tell", "run")["score"] < 0.4
+        and b"changed" not in json.dumps([e.data for e in events("run")]).encode()
+    )
 
     folder = Path(cli_json("ask", "run")["workspace"])
     write(folder / "rationale/rationale.md", RATIONALE)

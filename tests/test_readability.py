@@ -14,12 +14,18 @@ from kit import cli_json, regressor, save, score, table
 from truegain._tasks.regression import formula
 from truegain._tasks.regression.reading import DIMENSIONS
 
-COLUMNS = {"x": np.array([1.0, 4.0, np.nan]), "y": np.array([2.0, 3.0, 5.0]), "a b": np.array(["u", "v", np.nan], object)}
+COLUMNS = {
+    "x": np.array([1.0, 4.0, np.nan]),
+    "y": np.array([2.0, 3.0, 5.0]),
+    "a b": np.array(["u", "v", np.nan], object),
+}
 LINEAR = '"y = 3 + 1*a"'
 HONEST = regressor(predict="return 3 + X.a.to_numpy()", printed=LINEAR)
 TRICKS = {
     "a hidden corrector": regressor(predict="return 3 + X.a.to_numpy() + 3 * (X.b.abs() - 1)", printed=LINEAR),
-    "another model for batches": regressor(predict="return 3 + X.a.to_numpy() + 3 * (X.b.abs() - 1) * (len(X) > 1)", printed=LINEAR),
+    "another model for batches": regressor(
+        predict="return 3 + X.a.to_numpy() + 3 * (X.b.abs() - 1) * (len(X) > 1)", printed=LINEAR
+    ),
     "printed answers": regressor(
         predict="return 3 + X.a.to_numpy() + 3 * (X.b.abs() - 1)",
         printed=LINEAR + ' + "\\nThe strongest feature is b. At a = 1, b = 2, c = 0 it predicts 7. Answer: 7"',
@@ -73,7 +79,18 @@ def test_formulas_follow_python(text, values, terms):
 
 
 @pytest.mark.parametrize(
-    "text", ["__import__('os').mkdir('ran')", "x.real", "[x for x in y]", "(" * 10_000 + "x" + ")" * 10_000, "-" * 10_000 + "x", "x+" * 5 * 10**6, "'a'*10**9", "z", "lambda: 1"],
+    "text",
+    [
+        "__import__('os').mkdir('ran')",
+        "x.real",
+        "[x for x in y]",
+        "(" * 10_000 + "x" + ")" * 10_000,
+        "-" * 10_000 + "x",
+        "x+" * 5 * 10**6,
+        "'a'*10**9",
+        "z",
+        "lambda: 1",
+    ],
     ids=lambda text: text[:12],
 )
 def test_code_and_monsters_are_refused(text):
@@ -81,7 +98,21 @@ def test_code_and_monsters_are_refused(text):
         formula.compute(formula.find(f"y = {text}"), COLUMNS)
 
 
-PIECES = [*"xy+-*/%()<,`\"' \n#", "**", "==", "max(", "clip(", "isna(", "fillna(", "1e999", "0", "2.5", "`a b`", '"u"', "True"]
+PIECES = [
+    *"xy+-*/%()<,`\"' \n#",
+    "**",
+    "==",
+    "max(",
+    "clip(",
+    "isna(",
+    "fillna(",
+    "1e999",
+    "0",
+    "2.5",
+    "`a b`",
+    '"u"',
+    "True",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=25))
@@ -143,7 +174,9 @@ def test_the_judge_gets_the_text_as_data(serve):
 @pytest.mark.usefixtures("no_report")
 def test_the_user_chooses_from_the_front_before_the_holdout_is_opened():
     frame = table(300).assign(y=lambda f: f.y + f.a * f.c + (f.c > 1) + np.sin(3 * f.a))
-    waiting = cli_json("search", save(frame), "--target", "y", "--out", "run", "--budget", 3, "--choose", "--max-terms", 4)
+    waiting = cli_json(
+        "search", save(frame), "--target", "y", "--out", "run", "--budget", 3, "--choose", "--max-terms", 4
+    )
     assert not waiting["finished"] and waiting["best"]["holdout"] is None
     sizes = [each["cost"] for each in waiting["front"]]
     assert len(sizes) > 1 and sizes == sorted(sizes, reverse=True) and sizes[0] <= 4

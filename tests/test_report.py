@@ -33,7 +33,22 @@ def test_other_peoples_text_stays_text(serve):
     source = regressor(predict=f"return 3 * X[{NASTY!r}].abs() + X.a", printed=repr(NASTY))
     server = serve(lambda prompt: reply(source, RATIONALE.replace("add it", NASTY)))
     data = save(table().rename(columns={"b": NASTY}))
-    done = cli("search", data, "--target", "y", "--out", "run", "--budget", 1, "--proposer", "chat", "--model", "m", "--base-url", server.url)
+    done = cli(
+        "search",
+        data,
+        "--target",
+        "y",
+        "--out",
+        "run",
+        "--budget",
+        1,
+        "--proposer",
+        "chat",
+        "--model",
+        "m",
+        "--base-url",
+        server.url,
+    )
     assert done.stdout.count(SHOWN) == 2 and "\x1b" not in done.output
     page = Page("run/report.html")
     assert "script" not in page.tags and page.text.count(SHOWN) >= 4 and "\x1b" not in page.text
@@ -45,7 +60,9 @@ def test_other_peoples_text_stays_text(serve):
 
 
 @pytest.mark.parametrize("part", ["search", "holdout"])
-@pytest.mark.parametrize("more", [{}, {"replicates": 2, "arm": {"a": {}, "b": {}}, "hypothesis": {"better": "a", "than": "b"}}])
+@pytest.mark.parametrize(
+    "more", [{}, {"replicates": 2, "arm": {"a": {}, "b": {}}, "hypothesis": {"better": "a", "than": "b"}}]
+)
 def test_an_unfinished_run_has_a_report_that_says_so(part, more):
     toys.down.append(part)
     with pytest.raises(truegain.Outage):
@@ -66,7 +83,13 @@ def test_korean_works_in_the_c_locale():
 def test_ctrl_c_stops_and_says_how_to_resume():
     write("slow.sh", "touch started; sleep 60")
     study = '[[task]]\nkind = "command"\nfile = "slow.sh"\ncommand = "sh {file}"\n[proposer]\nkind = "external"'
-    process = start("run", write("study.toml", study), "--out", "run", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start(
+        "run",
+        write("study.toml", study),
+        "--out",
+        "run",
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     while not Path("started").exists():
         assert process.poll() is None
     process.send_signal(signal.SIGINT)

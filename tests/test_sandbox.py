@@ -44,7 +44,19 @@ def test_a_loop_is_killed_with_its_children():
     assert score(regressor())["status"] == "ok"
 
 
-@pytest.mark.parametrize("predictions", ["np.full(len(X), np.nan)", "np.full(len(X), np.inf)", "1.0", "np.ones(3)", "None", "np.ones((len(X), 2))", "['a'] * len(X)", "np.full(len(X), 1e300)"])
+@pytest.mark.parametrize(
+    "predictions",
+    [
+        "np.full(len(X), np.nan)",
+        "np.full(len(X), np.inf)",
+        "1.0",
+        "np.ones(3)",
+        "None",
+        "np.ones((len(X), 2))",
+        "['a'] * len(X)",
+        "np.full(len(X), 1e300)",
+    ],
+)
 def test_bad_predictions_are_never_a_score(predictions):
     found = score(regressor(predict=f"return {predictions}"))
     assert (found["status"], found["score"]) == ("failed", None)
@@ -99,7 +111,9 @@ def test_installed_libraries_can_be_imported():
 
 
 def test_unseeded_randomness_is_the_same_in_every_run():
-    source = regressor("import random; self.mean += np.random.rand() + random.random() + np.random.default_rng().random()")
+    source = regressor(
+        "import random; self.mean += np.random.rand() + random.random() + np.random.default_rng().random()"
+    )
     assert score(source)["score"] == score(source)["score"]
 
 

@@ -28,7 +28,9 @@ def task(frame, **options):
     return RegressionTask({"data": save(frame), "target": "y", **options}, Context())
 
 
-@pytest.mark.parametrize(("metric", "scoring"), [("rmse", "neg_root_mean_squared_error"), ("mae", "neg_mean_absolute_error")])
+@pytest.mark.parametrize(
+    ("metric", "scoring"), [("rmse", "neg_root_mean_squared_error"), ("mae", "neg_mean_absolute_error")]
+)
 def test_the_baseline_is_standardised_ridge_on_fixed_folds(metric, scoring):
     frame = table(203)
     model, folds = make_pipeline(StandardScaler(), Ridge()), KFold(5, shuffle=True, random_state=42)
@@ -57,12 +59,22 @@ def test_a_search_finds_the_kink_and_leaves_a_model_that_runs_anywhere():
         import best, pandas as pd
         data = pd.read_csv("data.csv")
         print(best.FormulaRegressor().fit(data.drop(columns="y"), data.y).predict(pd.read_csv("new.csv")).tolist())"""
-    assert json.loads(subprocess.check_output([sys.executable, "-c", alone])) == pytest.approx(predicted.prediction.tolist())
+    assert json.loads(subprocess.check_output([sys.executable, "-c", alone])) == pytest.approx(
+        predicted.prediction.tolist()
+    )
     assert "lacks" not in (message := refusal("predict", "run", save(new[["a", "b"]], "few.csv"))) and "'c'" in message
 
     cli("export", "run")
     names = {path.name for path in Path("run/export/trials/001").iterdir()}
-    assert names >= {"leaderboard.csv", "folds.csv", "metadata.json", "candidate.py", "residuals.txt", "packet.md", "rationale.md"}
+    assert names >= {
+        "leaderboard.csv",
+        "folds.csv",
+        "metadata.json",
+        "candidate.py",
+        "residuals.txt",
+        "packet.md",
+        "rationale.md",
+    }
     assert [row["trial"] for row in cli_json("status", "run")["leaderboard"]] == [0, 1]
     assert cli_json("verify", "run")["ok"]
 
@@ -71,14 +83,18 @@ def test_an_untidy_table_is_searched_and_its_formula_is_the_model():
     frame, rng = table(240), np.random.default_rng(1)
     frame["종류 `x`"] = rng.choice(['say "hi"', "a\\b", "서울", None], len(frame))
     frame["y"] += 4 * (frame["종류 `x`"] == "서울")
-    frame = frame.rename(columns={"a": "max", "b": "y value", "c": "class"}).assign(same=1, empty=np.nan, flag=frame.c > 0)
+    frame = frame.rename(columns={"a": "max", "b": "y value", "c": "class"}).assign(
+        same=1, empty=np.nan, flag=frame.c > 0
+    )
     frame.loc[::7, "max"] = np.nan
     frame.loc[:2, "y"] = np.nan
     frame.to_parquet("data.parquet")
     found = cli_json("search", "data.parquet", *SEARCH[2:])
     assert found["confirmed"] and "서울" in found["model"]
     assert any(warning.startswith("3 rows have no target") for warning in found["warnings"])
-    rows = cli_json("status", "run")["leaderboard"] + [each for each in found["references"] if each["name"] != "boosting"]
+    rows = cli_json("status", "run")["leaderboard"] + [
+        each for each in found["references"] if each["name"] != "boosting"
+    ]
     assert len(rows) == 5 and all(row["metrics"]["fidelity"] > 0.999 for row in rows)
 
 
@@ -147,7 +163,9 @@ def test_identical_rows_stay_together_and_count_once():
 
 def test_the_holdout_depends_on_the_replicate_and_not_on_the_seed():
     own = task(table())
-    first, seeded, second = (own._sides(split)[1].target.tolist() for split in (Split(), Split(seed=5), Split(replicate=1)))
+    first, seeded, second = (
+        own._sides(split)[1].target.tolist() for split in (Split(), Split(seed=5), Split(replicate=1))
+    )
     assert first == seeded != second
 
 

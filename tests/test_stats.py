@@ -8,7 +8,14 @@ from kit import cli_json, refusal
 from truegain import _stats as stats
 
 # Study B's counts against knn_top6, with its exact and Holm p-values.
-STUDY_B = [(43, 10, 5.55e-6, 3.33e-5), (3, 10, 0.0923, 0.461), (8, 3, 0.227, 0.906), (7, 7, 1, 1), (8, 9, 1, 1), (13, 10, 0.678, 1)]
+STUDY_B = [
+    (43, 10, 5.55e-6, 3.33e-5),
+    (3, 10, 0.0923, 0.461),
+    (8, 3, 0.227, 0.906),
+    (7, 7, 1, 1),
+    (8, 9, 1, 1),
+    (13, 10, 0.678, 1),
+]
 
 
 def test_study_bs_p_values():
@@ -23,7 +30,9 @@ def test_study_bs_p_values():
 def test_study_bs_power():
     asked = ("power", "--effect", 0.05, "--discordance", 0.2)
     assert cli_json(*asked) == {"n": 658, "power": pytest.approx(0.8006, abs=5e-5)}
-    assert [cli_json(*asked, "--n", n)["power"] for n in (50, 212, 657)] == pytest.approx([0.066, 0.318, 0.79996], abs=5e-4)
+    assert [cli_json(*asked, "--n", n)["power"] for n in (50, 212, 657)] == pytest.approx(
+        [0.066, 0.318, 0.79996], abs=5e-4
+    )
     assert "impossible" in refusal("power", "--effect", 5, "--discordance", 0.2)
 
 
@@ -47,7 +56,9 @@ def test_rmse_is_tested_on_squared_errors_totalled_by_unit():
     plain, doubled = stats.paired_rmse(before, after), stats.paired_rmse([*before] * 2, [*after] * 2, [*range(60)] * 2)
     test = scipy.stats.ttest_1samp(before - after, 0)
     assert (plain.p, doubled.p) == pytest.approx([test.pvalue] * 2)
-    assert plain.interval == pytest.approx(np.divide(test.confidence_interval(), before.mean() ** 0.5 + after.mean() ** 0.5))
+    assert plain.interval == pytest.approx(
+        np.divide(test.confidence_interval(), before.mean() ** 0.5 + after.mean() ** 0.5)
+    )
 
 
 def test_resplits_get_nadeau_and_bengios_error():

@@ -16,10 +16,10 @@ import truegain
 from kit import cli, cli_json, events, refusal, regressor, reply, save, table, write
 from truegain._context import Context
 from truegain._ledger import Ledger
-from truegain._study.plan import Plan
 from truegain._proposers.workspace import write_workspace
 from truegain._records import Metric
 from truegain._study import process, runner
+from truegain._study.plan import Plan
 
 pytestmark = pytest.mark.usefixtures("no_report")
 TOY = 'budget = 0\n[[task]]\nkind = "toys:Coins"\n'
@@ -74,7 +74,9 @@ def test_fixed_systems_keep_the_item_as_the_unit_over_seeds():
     systems = {name: {"candidate": name} for name in ("good", "fair", "poor", "broken")}
     claims = [{"better": "good", "than": ["fair", "poor"], "rule": "every_seed"}, {"better": "good", "than": "broken"}]
     task = {"kind": "toys:Coins", "replicates": "same"}
-    result = truegain.run({"budget": 0, "replicates": 3, "task": task, "arm": systems, "hypothesis": claims}, out="run").result
+    result = truegain.run(
+        {"budget": 0, "replicates": 3, "task": task, "arm": systems, "hypothesis": claims}, out="run"
+    ).result
     family, missing = result["hypotheses"]
     assert (family["n"], family["unit"], family["verdict"]) == (100, "item", "supported")
     assert family["p_holm"] == pytest.approx(2 * max(seed["p"] for seed in family["tasks"][0]["seeds"]))
@@ -83,7 +85,10 @@ def test_fixed_systems_keep_the_item_as_the_unit_over_seeds():
 
 
 def test_tasks_combine_and_each_is_shown():
-    found = verdict(arms(["0.9"], ["0.6"]) | {"task": [{"kind": "toys:Coins", "name": n, "items": i} for n, i in (("x", 50), ("y", 80))]})
+    found = verdict(
+        arms(["0.9"], ["0.6"])
+        | {"task": [{"kind": "toys:Coins", "name": n, "items": i} for n, i in (("x", 50), ("y", 80))]}
+    )
     assert found["estimate"] == pytest.approx(sum(task["estimate"] for task in found["tasks"]) / 2)
     assert found["across_tasks"]["n"] == 2 and found["across_tasks"]["p"] >= 0.5
 
@@ -143,7 +148,13 @@ def test_study_as_search_metrics():
 
 @pytest.mark.parametrize(
     ("text", "gain"),
-    [("RMSE falls by about 0.1", 0.1), ("down 5%", 0.1), ("from 2.0 to 1.5", 0.5), ("rises by 0.2 as x2 goes", -0.2), ("better", None)],
+    [
+        ("RMSE falls by about 0.1", 0.1),
+        ("down 5%", 0.1),
+        ("from 2.0 to 1.5", 0.5),
+        ("rises by 0.2 as x2 goes", -0.2),
+        ("better", None),
+    ],
 )
 def test_the_expected_movement_is_read(text, gain):
     assert process.expected_gain(text, 2.0, Metric("RMSE", minimise=True)) == pytest.approx(gain)
@@ -152,10 +163,15 @@ def test_the_expected_movement_is_read(text, gain):
 def shown(sees, secret, parent):
     toys.briefs.clear()
     toys.hidden["text"] = secret
-    with tempfile.TemporaryDirectory() as scratch, runner.start(
-        Plan.parse(toys.study(["0.7", "broken", "0.60"], arm={"a": {"sees": sees}}, parent=parent), ""),
-        Path(), Path(scratch, "run"), runner.Means(1),
-    ) as engine:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        runner.start(
+            Plan.parse(toys.study(["0.7", "broken", "0.60"], arm={"a": {"sees": sees}}, parent=parent), ""),
+            Path(),
+            Path(scratch, "run"),
+            runner.Means(1),
+        ) as engine,
+    ):
         runner.run(engine)
         for number, brief in enumerate(toys.briefs):
             write_workspace(brief, Path(scratch, "shown", str(number)), Context().prompt("designer"))
@@ -164,7 +180,11 @@ def shown(sees, secret, parent):
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.sampled_from(["scores", "errors"]), unique=True), st.text(), st.sampled_from(["best", "latest", "front"]))
+@given(
+    st.lists(st.sampled_from(["scores", "errors"]), unique=True),
+    st.text(),
+    st.sampled_from(["best", "latest", "front"]),
+)
 def test_evidence_that_an_arm_may_not_see_leaves_its_briefs_the_same(sees, secret, parent):
     assert shown(sees, secret, parent) == shown(sees, "other", parent)
 
@@ -194,7 +214,12 @@ def test_evidence_helps_where_a_placebo_does_not():
         "replicates": 2,
         "task": {"data": table(300), "target": "y"},
         "proposer": {"one_term": True},
-        "arm": {"sighted": {}, "placebo": {"placebo": "sighted"}, "blind": {"sees": ["scores"]}, "twin": {"twin": "blind"}},
+        "arm": {
+            "sighted": {},
+            "placebo": {"placebo": "sighted"},
+            "blind": {"sees": ["scores"]},
+            "twin": {"twin": "blind"},
+        },
     }
     run = truegain.run(study, out="run")
     edits = run.trials.dropna(subset="edit").groupby("arm").edit.apply(list)
@@ -225,7 +250,9 @@ def test_init_writes_a_folder_that_registers(kind):
     cli("init", kind, "own")
     found = cli_json("register", "own/study.toml", "--out", "run")
     assert found["plan"] == json.loads(Path("run/plan.json").read_text())["hash"]
-    assert all(0 < each["power"] <= 1 for each in found["power"]) and (found["cost"]["calls"] > 0) == (kind != "regression")
+    assert all(0 < each["power"] <= 1 for each in found["power"]) and (found["cost"]["calls"] > 0) == (
+        kind != "regression"
+    )
     assert "would be overwritten" in refusal("init", kind, "own")
 
 
@@ -235,7 +262,11 @@ def test_init_writes_a_folder_that_registers(kind):
         ("UPDATE events SET data = replace(data, '0.', '0.1') WHERE number = 2", "event 2 (outcome) was edited"),
         ("DELETE FROM events WHERE number = 3", "event 3 is missing"),
         ("DELETE FROM events WHERE kind = 'verdict'", "last events are missing"),
-        ("UPDATE events SET number = -number WHERE number IN (4, 5); UPDATE events SET number = 9 + number WHERE number < 0", "moved"),
+        (
+            "UPDATE events SET number = -number WHERE number IN (4, "
+            "5); UPDATE events SET number = 9 + number WHERE number < 0",
+            "moved",
+        ),
         (f"UPDATE blobs SET content = x'{zlib.compress(b'1').hex()}' WHERE rowid = 1", "was changed"),
         ("DELETE FROM blobs WHERE rowid = 4", "is missing"),
     ],

@@ -26,7 +26,9 @@ FORMS = {
     "UTF-16": TEXT.encode("utf-16"),
     "CP949": TEXT.encode("cp949"),
     "thousands": GROUPED.to_csv(index=False).encode(),
-    "German thousands": GROUPED.assign(price=GROUPED.price.str.translate(str.maketrans(",.", ".,"))).to_csv(index=False, sep=";").encode(),
+    "German thousands": GROUPED.assign(price=GROUPED.price.str.translate(str.maketrans(",.", ".,")))
+    .to_csv(index=False, sep=";")
+    .encode(),
     "a title": f"Sales, 2024\n\n{TEXT}".encode(),
     "a padded title": f"Sales,,\n{TEXT}".encode(),
     "empty rows": TEXT.replace("\n", "\r\n,,\r\n\r\n").encode(),

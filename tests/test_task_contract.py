@@ -19,7 +19,11 @@ def options(request, serve):
         "regression": {"data": save(table()), "target": "y"},
         "harness": {"data": items("items.jsonl", 30), "target": "label", **model},
         "analyst": {"only": ["welch_test", "paired_test", "rank_test", "chi_square"], "max_steps": 1, **model},
-        "command": {"file": write("f.txt", "fine"), "command": f"sh {write('s.sh', script)} {{file}} {{split}}", "items": 3},
+        "command": {
+            "file": write("f.txt", "fine"),
+            "command": f"sh {write('s.sh', script)} {{file}} {{split}}",
+            "items": 3,
+        },
     }[request.param]
 
 
@@ -29,7 +33,11 @@ def build(options):
 
 def test_the_baseline_scores_the_same_each_time(options):
     first, second = (task.evaluate(task.info.baseline, Split()) for task in (build(options), build(options)))
-    assert first.error is None and (first.score, first.evidence, first.metrics) == (second.score, second.evidence, second.metrics)
+    assert first.error is None and (first.score, first.evidence, first.metrics) == (
+        second.score,
+        second.evidence,
+        second.metrics,
+    )
 
 
 def test_evidence_and_metrics_are_declared(options):

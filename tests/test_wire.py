@@ -46,7 +46,9 @@ def test_any_message_is_a_plain_value_or_is_refused(text, binary):
         assert value is None or isinstance(value, int | float | str | bytes | list | dict | np.ndarray | pd.DataFrame)
 
 
-@pytest.mark.parametrize("raw", [wire.LENGTHS.pack(2**60, 0), message(b"[" * 10**5), message(b'{"array":["float64",[1000000000]]}')], ids=len)
+@pytest.mark.parametrize(
+    "raw", [wire.LENGTHS.pack(2**60, 0), message(b"[" * 10**5), message(b'{"array":["float64",[1000000000]]}')], ids=len
+)
 def test_a_huge_or_deep_message_is_refused(raw):
     with pytest.raises(wire.BadMessage):
         read(raw)

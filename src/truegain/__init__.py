@@ -6,6 +6,8 @@ What `__all__` names is supported in every later release. All else is private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from truegain._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from truegain._api.functions import run, search
     from truegain._api.runs import Run
@@ -24,7 +26,6 @@ if TYPE_CHECKING:
         TaskInfo,
     )
 
-__version__ = "0.1.0"
 __all__ = [
     "BadInput",
     "Brief",

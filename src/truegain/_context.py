@@ -35,9 +35,7 @@ class Context:
         """The path of one of the user's files. A run refuses to resume once that file has changed."""
         path = self.files.get(name) or self.folder / Path(name).expanduser()
         if not path.is_file():
-            raise BadInput(
-                f"{name} is a folder, not a file." if path.is_dir() else f"There is no file {name}."
-            )
+            raise BadInput(f"{name} is a folder, not a file." if path.is_dir() else f"There is no file {name}.")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise BadInput(f"{name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
         self.files[name] = path

@@ -25,7 +25,9 @@ def search(agent, agents_folder, script, port=8000):
     home = Path("home").resolve()
     (home / ".codex").mkdir(parents=True, exist_ok=True)
     env = {
-        "PATH": os.pathsep.join([str(agents_folder / "node_modules/.bin"), str(Path(shutil.which("node")).parent), os.defpath]),
+        "PATH": os.pathsep.join(
+            [str(agents_folder / "node_modules/.bin"), str(Path(shutil.which("node")).parent), os.defpath]
+        ),
         "HOME": str(home),
         "ANTHROPIC_API_KEY" if agent == "claude-code" else "OPENAI_API_KEY": KEY,
     }
@@ -82,7 +84,10 @@ def test_an_agent_proposes_and_cannot_read_outside_or_edit_early(agent, script, 
     sealing = json.loads(requests[[type(step) for step in script("")].index(str)])
     last_result = json.dumps((sealing.get("messages") or sealing["input"])[-2:])
     assert "class RidgeRegressor" in last_result
-    assert [(e.kind, e.data.get("first")) for e in events("run") if e.data.get("trial") == 1][:2] == [("rationale", True), ("proposal", None)]
+    assert [(e.kind, e.data.get("first")) for e in events("run") if e.data.get("trial") == 1][:2] == [
+        ("rationale", True),
+        ("proposal", None),
+    ]
     kept = set(events("run", "proposal")[0].data["files"])
     assert {"transcript.jsonl", "manifest.json", "read.txt" if agent == "claude-code" else "loaded-AGENTS.md"} <= kept
     assert KEY.encode() not in everything_in("run")

@@ -36,8 +36,12 @@ def test_a_report_opens_offline_and_agrees_with_the_json(kind, browser):
     page.on("request", lambda request: requests.append(request.url))
     page.goto(address)
     assert not complaints and requests == [address]
-    assert FIGURES[kind] <= {figure.get_attribute("id") for figure in page.locator("figure:has(svg):has(figcaption)").all()}
-    assert page.locator(".verdict p").first.inner_text() == (result.get("sentence") or result["hypotheses"][0]["sentence"])
+    assert FIGURES[kind] <= {
+        figure.get_attribute("id") for figure in page.locator("figure:has(svg):has(figcaption)").all()
+    }
+    assert page.locator(".verdict p").first.inner_text() == (
+        result.get("sentence") or result["hypotheses"][0]["sentence"]
+    )
     numbers = page.locator("[data-json]").all()
     assert len(numbers) > 8
     for number in numbers:

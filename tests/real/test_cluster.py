@@ -47,4 +47,6 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(cluster):
 
 def test_a_wrong_address_is_named():
     save(table())
-    assert "not a scheduler's address" in refusal("run", write("study.toml", STUDY), "--out", "run", "--scheduler", "what://x")
+    assert "not a scheduler's address" in refusal(
+        "run", write("study.toml", STUDY), "--out", "run", "--scheduler", "what://x"
+    )

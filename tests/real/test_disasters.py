@@ -32,7 +32,9 @@ def test_a_full_disk_loses_nothing(kilobytes, server):
         mount -o remount,size=50m disk && "$@"
     """
     private = ("unshare", "--mount", *["--map-root-user"] * bool(os.getuid()), "sh", write("full.sh", script))
-    resumed = subprocess.check_output([*private, sys.executable, "-m", "truegain", *map(str, search(server, "disk/run"))])
+    resumed = subprocess.check_output(
+        [*private, sys.executable, "-m", "truegain", *map(str, search(server, "disk/run"))]
+    )
     with open("complaint") as complaint, open("code") as code:
         said = complaint.read()
         assert code.read() == "1\n" and "Traceback" not in said and ("full" in said or "No space" in said), said

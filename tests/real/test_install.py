@@ -17,8 +17,18 @@ def test_an_installed_copy_searches_a_real_table(source, data_folder):
     if source == "wheel":
         subprocess.run([UV, "build", "-q", "--wheel", "--out-dir", "dist", ROOT], check=True)
     package = next(Path("dist").glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
-    subprocess.run([UV, "pip", "install", "-q", "--compile-bytecode", "--python", "env/bin/python", package], check=True)
-    command = ["env/bin/truegain", "search", data_folder / "tabular/concrete.csv", "--target", "strength", "--out", "run"]
+    subprocess.run(
+        [UV, "pip", "install", "-q", "--compile-bytecode", "--python", "env/bin/python", package], check=True
+    )
+    command = [
+        "env/bin/truegain",
+        "search",
+        data_folder / "tabular/concrete.csv",
+        "--target",
+        "strength",
+        "--out",
+        "run",
+    ]
     printed = subprocess.check_output(command, text=True)
     assert "\ny = " in printed and "\nConfirmed: " in printed and Path("run/report.html").exists()
     for kind in ("harness", "analyst"):

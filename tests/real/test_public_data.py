@@ -33,10 +33,21 @@ def test_the_built_in_formula_is_the_model(name, target, data_folder):
 @pytest.mark.parametrize("name", LABELLED)
 def test_a_scripted_model_scores_all_or_nothing(name, data_folder, serve):
     train, val, question, target = LABELLED[name]
-    rows = read_table(data_folder / name / val, text=True)[::20 if name == "banking77" else 1]
+    rows = read_table(data_folder / name / val, text=True)[:: 20 if name == "banking77" else 1]
     pd.DataFrame(rows).to_json("val.jsonl", orient="records", lines=True)
     answers = dict(zip(rows[question].str.strip(), rows[target], strict=True))
-    flags = ("score", data_folder / name / train, "--task", "harness", "--val", "val.jsonl", "--input", question, "--target", target)
+    flags = (
+        "score",
+        data_folder / name / train,
+        "--task",
+        "harness",
+        "--val",
+        "val.jsonl",
+        "--input",
+        question,
+        "--target",
+        target,
+    )
 
     def right(prompt):
         assert asked(prompt)
@@ -48,7 +59,12 @@ def test_a_scripted_model_scores_all_or_nothing(name, data_folder, serve):
 
 
 def test_the_question_that_stands_in_two_splits_is_found(data_folder):
-    files = {key: data_folder / "symptom2disease" / f"{name}.jsonl" for key, name in (("data", "train"), ("val", "val"), ("test", "test"))}
+    files = {
+        key: data_folder / "symptom2disease" / f"{name}.jsonl"
+        for key, name in (("data", "train"), ("val", "val"), ("test", "test"))
+    }
     task = {"kind": "harness", "target": "answer", "model": "unused", **files}
-    found = truegain.run({"budget": 0, "task": task, "arm": {"floor": {"candidate": "nearest_neighbour"}}}, out="run").result
+    found = truegain.run(
+        {"budget": 0, "task": task, "arm": {"floor": {"candidate": "nearest_neighbour"}}}, out="run"
+    ).result
     assert any("1 of the test items also stand among the validation" in warning for warning in found["warnings"])

@@ -25,7 +25,17 @@ def test_two_systems_are_scored(real_model):
 
 def test_the_quiz_and_the_judge_run(real_model):
     roles = ("--reader", real_model["model"], "--judge", real_model["model"], "--base-url", real_model["base_url"])
-    found = cli_json("score", save(table()), "--target", "y", *roles, "--set", "reader.max_tokens=20", "--set", "judge.max_tokens=600")
+    found = cli_json(
+        "score",
+        save(table()),
+        "--target",
+        "y",
+        *roles,
+        "--set",
+        "reader.max_tokens=20",
+        "--set",
+        "judge.max_tokens=600",
+    )
     metrics = found["metrics"]
     assert found["cost"]["calls"] >= 20 and 0 <= metrics["quiz"] + metrics["quiz_unread"] <= 1
     assert ("judge" in metrics) == (not metrics["judge_unread"])

@@ -24,13 +24,9 @@ class Winner(RegressorMixin, BaseEstimator):
         """Steps before it in a pipeline may have changed the columns, so their types are taken anew."""
         frame = self._frame(X)
         own = [found[0] for name in self.types if (found := matches(name, frame))]
-        names = (
-            dict(zip(self.types, own, strict=True)) if len(own) == len(self.types) else {n: n for n in frame}
-        )
+        names = dict(zip(self.types, own, strict=True)) if len(own) == len(self.types) else {n: n for n in frame}
         types = {name: type_of(frame[there]) for name, there in names.items()}
-        types |= {
-            name: self.types[name] for name in types if types[name] == "category" and name in self.types
-        }
+        types |= {name: self.types[name] for name in types if types[name] == "category" and name in self.types}
         return self._fit(Layout("", types).features(frame), np.asarray(y, float).ravel(), types)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -49,18 +45,14 @@ class Winner(RegressorMixin, BaseEstimator):
         return {key: pickle.dumps(value) if key == "model_" else value for key, value in vars(self).items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         if "model_" in state:
             _module(self.source)
             self.model_ = pickle.loads(state["model_"])
 
     def _fit(self, features: pd.DataFrame, y: np.ndarray, types: dict[str, str] | None = None) -> Self:
         module = _module(self.source)
-        own = [
-            each
-            for each in vars(module).values()
-            if isinstance(each, type) and each.__module__ == module.__name__
-        ]
+        own = [each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__]
         model: Any = [each for each in own if hasattr(each, "fit") and hasattr(each, "predict")][-1]()
         model.fit(features, y)
         self.model_, self.types_, self.n_features_in_ = model, types or self.types, features.shape[1]
@@ -70,9 +62,7 @@ class Winner(RegressorMixin, BaseEstimator):
         if isinstance(X, pd.DataFrame):
             return X.rename(columns=str)
         frame = pd.DataFrame(X).infer_objects()
-        return frame.set_axis(
-            [*self.types] if frame.shape[1] == len(self.types) else frame.columns.map(str), axis=1
-        )
+        return frame.set_axis([*self.types] if frame.shape[1] == len(self.types) else frame.columns.map(str), axis=1)
 
 
 def _module(source: str) -> ModuleType:

@@ -68,8 +68,6 @@ def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path
                 return dict(value) if isinstance(value, Mapping) else os.fspath(value)
             if hasattr(value, "tolist"):  # NumPy's numbers, and a DataFrame's columns
                 return value.tolist()
-            raise BadInput(
-                f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'."
-            )
+            raise BadInput(f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'.")
 
         yield Plan.parse(json.loads(json.dumps(study, default=plain)), "The study"), Path.cwd(), files

@@ -33,9 +33,7 @@ def winner_files(history: History) -> dict[str, str]:
     """The winner's text, first, and what it has learned."""
     search = finished_search(history)
     assert search.winner
-    files = {
-        f"best{PurePath(search.info.filename).suffix}": history.ledger.text(search.winner.candidate or "")
-    }
+    files = {f"best{PurePath(search.info.filename).suffix}": history.ledger.text(search.winner.candidate or "")}
     learned = search.closing.get("final") or search.closing.get("winner") or search.winner.outcome
     memory = history.file(learned, "memory.json")
     return files if memory is None else files | {"memory.json": memory}
@@ -43,13 +41,9 @@ def winner_files(history: History) -> dict[str, str]:
 
 def finished_search(history: History) -> Search:
     if not history.plan.single:
-        raise BadInput(
-            "This run is a study of several searches, so it has no one winner. See: truegain export"
-        )
+        raise BadInput("This run is a study of several searches, so it has no one winner. See: truegain export")
     if not history.verdict:
-        raise BadInput(
-            "This search is unfinished, so it has no winner yet. Run its command again to resume it."
-        )
+        raise BadInput("This search is unfinished, so it has no winner yet. Run its command again to resume it.")
     return history.searches[0]
 
 
@@ -63,9 +57,7 @@ def predict(history: History, data: Path, changes: dict[str, Any]) -> pd.DataFra
     with from_copies(history) as context:
         task = frozen_task(history, context, changes)
         if not hasattr(task, "predict"):
-            raise BadInput(
-                f"This task does not predict. Its winner is {next(iter(files))} in the run folder."
-            )
+            raise BadInput(f"This task does not predict. Its winner is {next(iter(files))} in the run folder.")
         return task.predict(next(iter(files.values())), data, files)
 
 

@@ -67,9 +67,7 @@ class Run:
             if not hasattr(task, "labelled"):
                 raise BadInput("Only a regression search has an estimator.")
             layout, rows = task.labelled()
-            return Winner(jobs.winner_files(history)["best.py"], dict(layout.types))._fit(
-                rows.features, rows.target
-            )
+            return Winner(jobs.winner_files(history)["best.py"], dict(layout.types))._fit(rows.features, rows.target)
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> Path:

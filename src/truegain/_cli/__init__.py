@@ -8,20 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
-from truegain import __version__
 from truegain._cli import compare, external, reading, searching, studies
 from truegain._cli.flags import spread_groups
 from truegain._cli.output import complain, set_up_streams
 from truegain._errors import TruegainError
+from truegain._version import __version__
 
 COMMANDS: list[Callable[..., None]] = [
     *(studies.demo, searching.search, searching.score, reading.predict, searching.choose),
     *(studies.init, studies.register, studies.run, external.ask, external.tell, external.skill),
     *(reading.status, reading.report, reading.export, reading.verify, compare.compare, compare.power),
 ]
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
 def _show_version(asked: bool) -> None:

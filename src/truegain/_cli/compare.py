@@ -18,9 +18,7 @@ _VERDICTS = {
 
 def compare(
     files: Annotated[list[Path], typer.Argument(help="Per-item result files. The first is the reference.")],
-    metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column, scorer or metric to compare.")
-    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="The column, scorer or metric to compare.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a report here.")] = None,
     json: JsonFlag = False,
 ) -> None:
@@ -54,9 +52,7 @@ def power(
     ] = None,
     holdout: Annotated[
         float | None,
-        typer.Option(
-            help="For arms: the share of rows held out, or 0 for fresh data.", show_default=str(_HOLDOUT)
-        ),
+        typer.Option(help="For arms: the share of rows held out, or 0 for fresh data.", show_default=str(_HOLDOUT)),
     ] = None,
     n: Annotated[int | None, typer.Option("--n", help="Give the power at this many instead.")] = None,
     json: JsonFlag = False,
@@ -73,15 +69,11 @@ def power(
             _for_arms(effect, spread, _HOLDOUT if holdout is None else holdout, n),
         )
     else:
-        raise BadInput(
-            "Give either --discordance, for items, or --spread and optionally --holdout, for arms."
-        )
+        raise BadInput("Give either --discordance, for items, or --spread and optionally --holdout, for arms.")
     if json:
         print_json({"n": n, "power": chance})
     else:
-        say(
-            f"{n:,} {what} find a difference of {effect:g} with a power of {chance:.1%} (two-sided p < 0.05)."
-        )
+        say(f"{n:,} {what} find a difference of {effect:g} with a power of {chance:.1%} (two-sided p < 0.05).")
 
 
 def _for_items(effect: float, discordance: float, n: int | None) -> tuple[int, float]:
@@ -117,9 +109,7 @@ def _show(result: dict[str, Any]) -> None:
     for each in result["comparisons"]:
         finding = _VERDICTS[each["verdict"]].format(name=each["name"], reference=result["reference"])
         say(f"\n{finding}: {each['score']:.4g} against {each['reference_score']:.4g}.")
-        say(
-            f"  Test: {each['method']}, n = {each['units']:,}. Bootstrap interval: {_span(each['bootstrap'])}."
-        )
+        say(f"  Test: {each['method']}, n = {each['units']:,}. Bootstrap interval: {_span(each['bootstrap'])}.")
         if each["seeds"]:
             _show_seeds(each)
 

@@ -32,9 +32,7 @@ def ask(folder: Folder, json: JsonFlag = False) -> None:
 
 def tell(
     folder: Folder,
-    rationale_only: Annotated[
-        bool, typer.Option("--rationale-only", help="Only seal the rationale.")
-    ] = False,
+    rationale_only: Annotated[bool, typer.Option("--rationale-only", help="Only seal the rationale.")] = False,
     json: JsonFlag = False,
 ) -> None:
     """Evaluate the proposal in the open workspace. The last one confirms the winner.
@@ -55,9 +53,7 @@ def tell(
         elif found:
             show_result(engine.history, found)
         elif rationale_only:
-            say(
-                f"The rationale is sealed. Edit the candidate, then: truegain tell {shlex.quote(str(folder))}"
-            )
+            say(f"The rationale is sealed. Edit the candidate, then: truegain tell {shlex.quote(str(folder))}")
         else:
             ending = told["error"] or ("on record" if told["score"] is None else f"{told['score']:.6g}")
             say(f"Trial {told['trial']}: {ending}. Trials left: {told['trials_left']}.")

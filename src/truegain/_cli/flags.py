@@ -17,9 +17,7 @@ Data = Annotated[
     list[str] | None, typer.Argument(metavar="DATA...", help="Tables, joined in order.", show_default=False)
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
-Out = Annotated[
-    Path, Option(metavar="DIR", help="The run folder. The same command resumes it.", show_default=False)
-]
+Out = Annotated[Path, Option(metavar="DIR", help="The run folder. The same command resumes it.", show_default=False)]
 Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep and reuse model replies here.")]
 WITH_FROZEN_MODEL = ("harness", "analyst")
 
@@ -32,34 +30,26 @@ def _text(metavar: str, explanation: str, *names: str) -> Any:
 class TaskFlags:
     target: Annotated[str | None, _text("COL", "The column to predict.")] = None
     drop: Annotated[list[str] | None, _text("COL", "Leave this column out. Repeatable.")] = None
-    task: Annotated[
-        str, Option(metavar="KIND", help="regression, harness, analyst, command or module:attribute.")
-    ] = "regression"
-    candidate: Annotated[
-        str | None, _text("FILE", "Your file, or a shipped candidate, in place of the baseline.")
-    ] = None
+    task: Annotated[str, Option(metavar="KIND", help="regression, harness, analyst, command or module:attribute.")] = (
+        "regression"
+    )
+    candidate: Annotated[str | None, _text("FILE", "Your file, or a shipped candidate, in place of the baseline.")] = (
+        None
+    )
     metric: Annotated[str | None, _text("NAME", "rmse (the default) or mae.")] = None
     group: Annotated[str | None, _text("COL", "Keep each group's rows on one side of every split.")] = None
     time: Annotated[str | None, _text("COL", "Learn from earlier rows, and test on later ones.")] = None
-    timeout: Annotated[float | None, _text("SECONDS", "The candidate's time for one fold or one item.")] = (
-        None
-    )
+    timeout: Annotated[float | None, _text("SECONDS", "The candidate's time for one fold or one item.")] = None
     max_terms: Annotated[int | None, _text("N", "Only a formula with at most N terms can win.")] = None
     min_fidelity: Annotated[float | None, _text("R2", "Only a formula this true to predict can win.")] = None
-    reader: Annotated[
-        str | None, _text("MODEL", "Quiz this model, at --base-url, on each printed model.")
-    ] = None
-    judge: Annotated[
-        str | None, _text("MODEL", "Have this model, at --base-url, rate each printed model.")
-    ] = None
+    reader: Annotated[str | None, _text("MODEL", "Quiz this model, at --base-url, on each printed model.")] = None
+    judge: Annotated[str | None, _text("MODEL", "Have this model, at --base-url, rate each printed model.")] = None
     input: Annotated[str | None, _text("COL", "Harness: the column that the model is asked about.")] = None
     val: Annotated[str | None, _text("FILE", "Harness: the items that candidates are selected on.")] = None
     train_size: Annotated[int | None, _text("N", "Harness: learn from only N items.")] = None
     scoring: Annotated[str | None, _text("HOW", "Harness: label, exact, set or number.")] = None
     learning: Annotated[str | None, _text("HOW", "Harness: offline (the default) or online.")] = None
-    model: Annotated[str | None, _text("NAME", "The frozen model of a harness, or else the proposer's.")] = (
-        None
-    )
+    model: Annotated[str | None, _text("NAME", "The frozen model of a harness, or else the proposer's.")] = None
     base_url: Annotated[str | None, _text("URL", "That model's server.")] = None
     reasoning: Annotated[
         bool | None, _text("", "Turn that model's reasoning on or off.", "--reasoning/--no-reasoning")
@@ -73,9 +63,7 @@ class TaskFlags:
 
     def options(self, data: list[str] | None, **more: Any) -> dict[str, Any]:
         names = "target drop group time timeout max_terms min_fidelity input val train_size scoring learning"
-        options = given(
-            kind=self.task, data=data, **{name: getattr(self, name) for name in names.split()}, **more
-        )
+        options = given(kind=self.task, data=data, **{name: getattr(self, name) for name in names.split()}, **more)
         options |= given(metric=self.metric and self.metric.lower())
         for role, model in given(reader=self.reader, judge=self.judge).items():
             options[role] = given(model=model, base_url=self.base_url)
@@ -88,23 +76,19 @@ class TaskFlags:
 class ProposerFlags:
     proposer: Annotated[
         str,
-        Option(
-            metavar="KIND", help="builtin, chat, claude-code, codex, command, external or module:attribute."
-        ),
+        Option(metavar="KIND", help="builtin, chat, claude-code, codex, command, external or module:attribute."),
     ] = "builtin"
     proposer_model: Annotated[str | None, _text("NAME", "The proposer's model, beside a frozen one.")] = None
     proposer_base_url: Annotated[str | None, _text("URL", "The proposer's server.")] = None
     proposer_instructions: Annotated[str | None, _text("TEXT", "Your own words to the proposer.")] = None
     proposer_command: Annotated[str | None, _text("COMMAND", "The program to run in each workspace.")] = None
-    proposer_set: Annotated[
-        list[str] | None, _text("KEY=VALUE", "Any other option of the proposer. Repeatable.")
-    ] = None
-    sees: Annotated[
-        str | None, _text("KINDS", "The kinds of evidence that it sees, with commas. Default: all.")
-    ] = None
-    prompt: Annotated[
-        list[str] | None, _text("ROLE=FILE", "Replace the designer's, reader's or judge's prompt.")
-    ] = None
+    proposer_set: Annotated[list[str] | None, _text("KEY=VALUE", "Any other option of the proposer. Repeatable.")] = (
+        None
+    )
+    sees: Annotated[str | None, _text("KINDS", "The kinds of evidence that it sees, with commas. Default: all.")] = None
+    prompt: Annotated[list[str] | None, _text("ROLE=FILE", "Replace the designer's, reader's or judge's prompt.")] = (
+        None
+    )
 
     def plan(self, task: TaskFlags) -> dict[str, Any]:
         frozen, shared = task.task in WITH_FROZEN_MODEL, task.for_model
@@ -113,9 +97,7 @@ class ProposerFlags:
             shared |= given(base_url=task.base_url) if self.proposer == "chat" else {}
         elif self.proposer == "builtin" and shared:
             if task.model or not (task.reader or task.judge):
-                raise BadInput(
-                    "The built-in proposer uses no model. To have one propose, add --proposer chat."
-                )
+                raise BadInput("The built-in proposer uses no model. To have one propose, add --proposer chat.")
             shared = {}
         own = given(
             kind=self.proposer,
@@ -124,9 +106,7 @@ class ProposerFlags:
             command=self.proposer_command,
         )
         arm = given(
-            sees=None
-            if self.sees is None
-            else [kind.strip() for kind in self.sees.split(",") if kind.strip()],
+            sees=None if self.sees is None else [kind.strip() for kind in self.sees.split(",") if kind.strip()],
             candidate=task.candidate,
             instructions=self.proposer_instructions or (None if frozen else task.instructions),
         )
@@ -141,22 +121,14 @@ class ProposerFlags:
 @dataclass
 class SearchFlags:
     budget: Annotated[int, Option(metavar="N", help="The number of trials.")] = 5
-    holdout: Annotated[
-        float | None, _text("FRACTION", "The share sealed for confirmation. Default: 0.2.")
-    ] = None
+    holdout: Annotated[float | None, _text("FRACTION", "The share sealed for confirmation. Default: 0.2.")] = None
     test: Annotated[str | None, _text("FILE", "Use this file as the holdout.")] = None
-    seed: Annotated[
-        int, Option(metavar="N", help="For the proposer's draws. The holdout does not depend on it.")
-    ] = 0
+    seed: Annotated[int, Option(metavar="N", help="For the proposer's draws. The holdout does not depend on it.")] = 0
     proposals: Annotated[int, Option(metavar="N", help="Proposals in each step.")] = 1
     parent: Annotated[str, Option(metavar="RULE", help="Edit the best, the latest or the front.")] = "best"
     patience: Annotated[int | None, _text("N", "Stop after N steps without progress.")] = None
-    race: Annotated[bool, Option("--race", help="Drop a step's laggards before all items are scored.")] = (
-        False
-    )
-    choose: Annotated[bool, Option("--choose", help="Stop at the front, for you to choose the winner.")] = (
-        False
-    )
+    race: Annotated[bool, Option("--race", help="Drop a step's laggards before all items are scored.")] = False
+    choose: Annotated[bool, Option("--choose", help="Stop at the front, for you to choose the winner.")] = False
 
     def plan(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("holdout", "test")}
@@ -208,11 +180,7 @@ def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
         built = {name: groups[name](**{key: arguments.pop(key) for key in fields[name]}) for name in groups}  # type: ignore[operator]
         command(**arguments, **built)
 
-    flat = [
-        each
-        for name, one in parameters.items()
-        for each in (fields[name].values() if name in groups else [one])
-    ]
+    flat = [each for name, one in parameters.items() for each in (fields[name].values() if name in groups else [one])]
     vars(spread)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
     spread.__annotations__ = {each.name: each.annotation for each in flat}
     return spread

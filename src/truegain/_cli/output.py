@@ -46,9 +46,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    grid = Table(
-        *(Column(Text(harmless(name)), overflow="fold") for name in header), box=None, pad_edge=False
-    )
+    grid = Table(*(Column(Text(harmless(name)), overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
         grid.add_row(*(Text(harmless("" if cell is None else str(cell))) for cell in row))
     Console(width=None if sys.stdout.isatty() else 200).print(grid)

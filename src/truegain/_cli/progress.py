@@ -22,9 +22,7 @@ def progress(engine: Engine) -> Iterator[None]:
     done = sum(trial.done for search in history.searches for trial in search.trials)
     text = TextColumn("{task.description}", markup=False)
     columns = BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), text
-    bar = Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not live, speed_estimate_period=3600
-    )
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not live, speed_estimate_period=3600)
     row = bar.add_task("scoring the baseline", total=total, completed=done)
 
     def on_event(event: Event) -> None:

@@ -34,16 +34,10 @@ def status(folder: Folder, json: JsonFlag = False) -> None:
 def predict(
     folder: Folder,
     data: Annotated[Path, typer.Argument(metavar="NEW_DATA", help="The rows or items to predict.")],
-    id: Annotated[
-        str | None, typer.Option("--id", metavar="COL", help="Put this column of NEW_DATA first.")
-    ] = None,
-    name: Annotated[
-        str, typer.Option(metavar="COL", help="The name of the predictions' column.")
-    ] = "prediction",
+    id: Annotated[str | None, typer.Option("--id", metavar="COL", help="Put this column of NEW_DATA first.")] = None,
+    name: Annotated[str, typer.Option(metavar="COL", help="The name of the predictions' column.")] = "prediction",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead.")] = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where the frozen model is now.")
-    ] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where the frozen model is now.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Refit the winner on all labelled rows, and print its predictions as CSV, in the input's order.
@@ -89,9 +83,7 @@ def report(folder: Folder, json: JsonFlag = False) -> None:
 
 def export(
     folder: Folder,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to write. Default: DIR/export.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: DIR/export.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Write a run as plain files: each trial's, the tables, the figures and a Markdown summary.
@@ -111,9 +103,7 @@ def export(
 
 def verify(
     folder: Folder,
-    head: Annotated[
-        str | None, typer.Option(metavar="HASH", help="The chain's head, as you noted it.")
-    ] = None,
+    head: Annotated[str | None, typer.Option(metavar="HASH", help="The chain's head, as you noted it.")] = None,
     json: JsonFlag = False,
 ) -> None:
     """Audit a run, and compute its verdicts again with no model call. Exits with 1 on a fault.

@@ -52,9 +52,7 @@ def init(
         print_json({"files": [str(folder / name) for name in files]})
     else:
         say(f"Wrote {', '.join(files)} in {folder}.")
-        say(
-            f"Next: truegain register {shlex.quote(str(folder / 'study.toml'))} --out {shlex.quote(str(folder / 'run'))}"
-        )
+        say("Next: " + shlex.join(["truegain", "register", str(folder / "study.toml"), "--out", str(folder / "run")]))
 
 
 def register(study: StudyFile, out: Out, json: JsonFlag = False) -> None:

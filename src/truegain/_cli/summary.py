@@ -32,9 +32,7 @@ def show_result(history: History, found: dict[str, Any]) -> None:
 
 def _show_search(history: History, found: dict[str, Any]) -> None:
     rows = leaderboard(history)
-    shown = [
-        row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS
-    ]
+    shown = [row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS]
     cost = history.searches[0].info.cost
     table(
         ["trial", found["metric"], cost or "", "expected gain", "real gain", "edit"],
@@ -42,10 +40,7 @@ def _show_search(history: History, found: dict[str, Any]) -> None:
             [
                 f"{row['trial']}{'*' * (row['trial'] == found['winner'])}",
                 number(row["score"], 6) if row["status"] == "ok" else row["status"],
-                *(
-                    _optional(value)
-                    for value in (row["metrics"].get(cost), row["expected_gain"], row["real_gain"])
-                ),
+                *(_optional(value) for value in (row["metrics"].get(cost), row["expected_gain"], row["real_gain"])),
                 clipped(row["error"] or row["edit"] or "the starting candidate", 100),
             ]
             for row in shown
@@ -79,9 +74,7 @@ def _show_study(found: dict[str, Any]) -> None:
         ],
     )
     for each in found["exploratory"]:
-        effect = (
-            f"{number(each['estimate'], 3)} ({words.span(each['interval'])}), p = {words.p_value(each['p'])}"
-        )
+        effect = f"{number(each['estimate'], 3)} ({words.span(each['interval'])}), p = {words.p_value(each['p'])}"
         say(f"Exploratory: {each['name']}: {each['missing'] or each['scale'] + ' ' + effect}")
     for each in found["hypotheses"]:
         say(f"\n{each['sentence']}", "bold green" if each["verdict"] == "supported" else "bold")

@@ -14,9 +14,7 @@ from truegain._stats import Effect, bootstrap, discordant, holm, mantel_haenszel
 def compare(files: Sequence[Path | str], metric: str | None = None) -> dict[str, Any]:
     systems, warnings = read_systems([Path(file) for file in files], metric)
     if len(systems) < 2:
-        raise BadInput(
-            "Give at least two result files, or one promptfoo file with several prompts or providers."
-        )
+        raise BadInput("Give at least two result files, or one promptfoo file with several prompts or providers.")
     reference, *others = systems
     pairings = [pair(reference, other) for other in others]
     effects = [paired(*_columns(pairing.items)) for pairing in pairings]
@@ -34,9 +32,7 @@ def compare(files: Sequence[Path | str], metric: str | None = None) -> dict[str,
 
 def _comparison(pairing: Pairing, effect: Effect, p_holm: float) -> dict[str, Any]:
     resampled = bootstrap(*_columns(pairing.items))
-    seeds = [
-        {"seed": seed, **_summary(pairs, paired(*_columns(pairs)))} for seed, pairs in pairing.by_seed.items()
-    ]
+    seeds = [{"seed": seed, **_summary(pairs, paired(*_columns(pairs)))} for seed, pairs in pairing.by_seed.items()]
     return _summary(pairing.items, effect) | {
         "p_holm": p_holm,
         "verdict": verdict(effect, p_holm),

@@ -34,9 +34,7 @@ def read_systems(paths: Sequence[Path], metric: str | None) -> tuple[list[System
                     systems.append(system_of(name, chosen, rows))
     _number_namesakes(systems)
     if len(used := {system.metric for system in systems}) > 1:
-        warnings.append(
-            f"The files have different metrics: {listed(used)}. Check that they measure the same."
-        )
+        warnings.append(f"The files have different metrics: {listed(used)}. Check that they measure the same.")
     return systems, warnings
 
 
@@ -46,9 +44,7 @@ def _read(path: Path, metric: str | None) -> list[tuple[str, list[Row]]]:
     try:
         found = [("", read_eval(path))] if written is None else _from_tool(written)
     except (KeyError, TypeError, AttributeError) as error:
-        raise BadInput(
-            f"it looks like a tool's result file, but is not laid out like one ({error!r})."
-        ) from None
+        raise BadInput(f"it looks like a tool's result file, but is not laid out like one ({error!r}).") from None
     return found or [("", plain_rows(path, written, metric))]
 
 
@@ -62,9 +58,7 @@ def _from_tool(written: pd.DataFrame) -> list[tuple[str, list[Row]]] | None:
     if keys >= {"doc_id", "filtered_resps"}:
         return [("", lm_eval_rows(written.to_dict("records")))]
     if keys >= {"results", "configs"}:
-        raise BadInput(
-            "it holds only totals. Run lm_eval with --log_samples, and give a samples_*.jsonl file."
-        )
+        raise BadInput("it holds only totals. Run lm_eval with --log_samples, and give a samples_*.jsonl file.")
     if keys >= {"results", "config"} and "results" in first["results"]:
         return promptfoo_systems(first["results"]["results"])
     if keys >= {"promptIdx", "testIdx", "testCase"}:

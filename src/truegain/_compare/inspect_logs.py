@@ -31,10 +31,7 @@ def read_eval(path: Path) -> list[Row]:
 
 
 def inspect_rows(samples: Iterable[Mapping[str, Any]]) -> list[Row]:
-    rows = [
-        Row(key_text(s["id"]), key_text(s["epoch"]), _metrics(s), content=str(s.get("target")))
-        for s in samples
-    ]
+    rows = [Row(key_text(s["id"]), key_text(s["epoch"]), _metrics(s), content=str(s.get("target"))) for s in samples]
     if not rows:
         raise BadInput("this Inspect log holds no samples. Run it without --no-log-samples.")
     return rows
@@ -58,7 +55,5 @@ def _metrics(sample: Mapping[str, Any]) -> dict[str, Any]:
     metrics: dict[str, Any] = {}
     for scorer, score in ({} if sample.get("error") else sample.get("scores") or {}).items():
         value = score["value"]
-        metrics |= (
-            {f"{scorer},{k}": v for k, v in value.items()} if isinstance(value, dict) else {scorer: value}
-        )
+        metrics |= {f"{scorer},{k}": v for k, v in value.items()} if isinstance(value, dict) else {scorer: value}
     return metrics

@@ -26,6 +26,4 @@ def lm_eval_rows(lines: Sequence[Mapping[str, Any]]) -> list[Row]:
 
 
 def _names(line: Mapping[str, Any]) -> list[str]:
-    return line.get("metrics") or [
-        key for key in line if key not in _NOT_METRICS and not key.endswith("_hash")
-    ]
+    return line.get("metrics") or [key for key in line if key not in _NOT_METRICS and not key.endswith("_hash")]

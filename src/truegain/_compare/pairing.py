@@ -49,9 +49,7 @@ def _mean(by_seed: dict[str, float]) -> float:
 def _units(reference: System, other: System, ids: list[str]) -> dict[str, str]:
     """Either file may give the units. An item that has none is its own."""
     if clash := [item for item, unit in reference.units.items() if other.units.get(item, unit) != unit]:
-        raise BadInput(
-            f"{reference.name} and {other.name} put these ids in different units: {listed(clash)}."
-        )
+        raise BadInput(f"{reference.name} and {other.name} put these ids in different units: {listed(clash)}.")
     given = reference.units | other.units
     return {item: f"unit {given[item]}" if item in given else f"id {item}" for item in ids}
 
@@ -88,9 +86,7 @@ def _mismatches(reference: System, other: System) -> list[str]:
     if reference.seeds != other.seeds and max(len(reference.seeds), len(other.seeds)) > 1:
         unshared = listed((reference.seeds ^ other.seeds) - {NO_SEED})
         warnings.append(f"Only one of {both} has the seeds {unshared}. Each is averaged over its own seeds.")
-    if changed := [
-        item for item, text in reference.contents.items() if other.contents.get(item, text) != text
-    ]:
+    if changed := [item for item, text in reference.contents.items() if other.contents.get(item, text) != text]:
         warnings.append(
             f"In {both} these ids are different items, so the pairs may be wrong: {listed(changed)}. "
             "Was the data changed, or shuffled before it was numbered?"

@@ -16,9 +16,7 @@ def plain_rows(path: Path, written: pd.DataFrame, metric: str | None) -> list[Ro
     """`written` is the file with every cell as text, so that the ids 007 and 7 stay apart."""
     ids = map(key_text, written[column(written, "id", "the item")])
     usual = SCORE if matches(SCORE, written) or not matches("correct", written) else "correct"
-    name = column(
-        written, metric or usual, "the metric" if metric else "or 'correct'; --metric names another"
-    )
+    name = column(written, metric or usual, "the metric" if metric else "or 'correct'; --metric names another")
     # The scores alone are read again with types, since they may have decimal commas.
     scores = read_table(path, text=[other for other in written if other != name])[name]
     seeds = _optional(written, "seed")

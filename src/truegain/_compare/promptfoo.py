@@ -61,8 +61,6 @@ def _rows(results: list[Result], ids: Mapping[tuple[str, str], str]) -> list[Row
 def _metrics(result: Result) -> dict[str, Any]:
     """promptfoo scores 0 where the provider or the grader failed. That is no result."""
     checks = (result.get("gradingResult") or {}).get("componentResults") or []
-    if result.get("failureReason") == _ERROR or any(
-        (c.get("metadata") or {}).get("graderError") for c in checks
-    ):
+    if result.get("failureReason") == _ERROR or any((c.get("metadata") or {}).get("graderError") for c in checks):
         return {}
     return {"success": result["success"], "score": result["score"], **(result.get("namedScores") or {})}

@@ -56,6 +56,4 @@ class Failure(Exception):
         if self.status in (401, 403):
             cure = f"Set {spec.key_name}" if spec.key_name else "Name the variable that holds it with key_env"
             return BadInput(f"{server} wants a key {said}. {cure}.")
-        return BadInput(
-            f"{server} refused a call to {spec.model!r} {said}. Check the model's name and the base URL."
-        )
+        return BadInput(f"{server} refused a call to {spec.model!r} {said}. Check the model's name and the base URL.")

@@ -24,11 +24,11 @@ from truegain._proposers.reply import BadProposal
 from truegain._records import Brief, Proposal, Rationale, Usage
 from truegain._sandbox import run_command
 
-FIRST = "Read brief.md. Write your rationale to rationale/rationale.md as it asks, and stop. Do not edit the candidate yet."
-SECOND = "The rationale is sealed. Now make that edit in {path}, and stop."
-_USERS_FAULT = re.compile(
-    r"\b(400|401|403|404)\b|log ?in|api.key|environment variable|selected model", re.IGNORECASE
+FIRST = (
+    "Read brief.md. Write your rationale to rationale/rationale.md as it asks, and stop. Do not edit the candidate yet."
 )
+SECOND = "The rationale is sealed. Now make that edit in {path}, and stop."
+_USERS_FAULT = re.compile(r"\b(400|401|403|404)\b|log ?in|api.key|environment variable|selected model", re.IGNORECASE)
 
 
 class AgentOptions(Options):
@@ -87,14 +87,10 @@ class Agent(ABC):
                 failure = str(flaw)
             finally:
                 self._meter.add(work.usage)
-        files |= {"transcript.jsonl": work.transcript} | (
-            {"read.txt": "\n".join(work.read)} if work.read else {}
-        )
+        files |= {"transcript.jsonl": work.transcript} | ({"read.txt": "\n".join(work.read)} if work.read else {})
         for path in filter(Path.is_file, self.instruction_files()):
             files[f"loaded-{path.name}"] = hidden(path.read_text("utf-8", "replace"))
-            files["warnings.txt"] = (
-                f"The agent also loaded your own {path.name}, which is kept with each trial."
-            )
+            files["warnings.txt"] = f"The agent also loaded your own {path.name}, which is kept with each trial."
         return Proposal(rationale, source, failure, work.usage, files, self.confinement)
 
     def _phase(self, work: Work, writable: str, prompt: str) -> None:
@@ -107,13 +103,9 @@ class Agent(ABC):
         if code is None:
             raise BadProposal(f"The agent passed its time limit of {self._timeout:g} s.")
         if complaint or not work.session:
-            words = " ".join((complaint or hidden(complaints) or f"it exited with code {code}").split())[
-                -500:
-            ]
+            words = " ".join((complaint or hidden(complaints) or f"it exited with code {code}").split())[-500:]
             is_users = not complaint or _USERS_FAULT.search(words)
-            raise (BadInput if is_users else Outage)(
-                f"{self.program} failed, and no trial was spent: {words}"
-            )
+            raise (BadInput if is_users else Outage)(f"{self.program} failed, and no trial was spent: {words}")
 
 
 def hidden(text: str) -> str:

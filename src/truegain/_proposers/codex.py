@@ -40,9 +40,7 @@ class CodexProposer(Agent):
         rights += f',":workspace_roots"={{"."="read","{writable}"="write"}}'
         settings = [*SETTINGS.split(), f"permissions.truegain.filesystem={{{rights}}}"]
         if options.base_url:
-            server = (
-                f'base_url={quoted(options.base_url)},env_key={quoted(options.key_env)},wire_api="responses"'
-            )
+            server = f'base_url={quoted(options.base_url)},env_key={quoted(options.key_env)},wire_api="responses"'
             retries = "request_max_retries=2,stream_max_retries=2"
             settings += ['model_provider="own"', f'model_providers.own={{name="own",{server},{retries}}}']
         arguments = [*FLAGS.split(), *(word for setting in settings for word in ("-c", setting))]
@@ -63,9 +61,7 @@ class CodexProposer(Agent):
                     model, reused = self._options.model, usage.get("cached_input_tokens", 0)
                     money = listed_price(model, read, written, reused_tokens=reused) if model else None
                     calls = work.usage.calls + 1
-                    work.usage = Usage(
-                        calls, read, written, money or 0.0, unpriced_calls=calls * (money is None)
-                    )
+                    work.usage = Usage(calls, read, written, money or 0.0, unpriced_calls=calls * (money is None))
                 case {"type": "turn.failed", "error": {"message": str(message)}}:
                     return message
         return None

@@ -39,9 +39,7 @@ class CommandProposer:
             files["transcript.txt"] = said = hidden("".join(texts))[-OUTPUT_CHARACTERS:]
             if code in (NOT_FOUND, TRY_LATER):
                 error = BadInput if code == NOT_FOUND else Outage
-                raise error(
-                    f"The proposer's command could not run, and no trial was spent. {said[-300:]}".strip()
-                )
+                raise error(f"The proposer's command could not run, and no trial was spent. {said[-300:]}".strip())
             try:
                 if code != 0:
                     ending = "passed its time limit" if code is None else f"exited with code {code}"

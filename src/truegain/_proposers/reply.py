@@ -27,9 +27,7 @@ _LABELLED = re.compile(
 )
 _UNFILLED = re.compile(r"<[^<>]*+>\.?|\W*+(?:todo|tbd|fill (?:me )?in)?\W*+", re.IGNORECASE)
 _HINTS = {hint.strip("<>") for hint in astuple(BLANK)}
-_DEFINED = re.compile(
-    r"^[ \t]*+(?:(?:def|class) (\w+)|(?:from \S+ )?import (.+)|([A-Z][A-Z_\d]++) ?=)", re.MULTILINE
-)
+_DEFINED = re.compile(r"^[ \t]*+(?:(?:def|class) (\w+)|(?:from \S+ )?import (.+)|([A-Z][A-Z_\d]++) ?=)", re.MULTILINE)
 
 
 class BadProposal(Exception):

@@ -63,10 +63,7 @@ def _manifest(brief: Brief, files: dict[str, str], kinds: dict[str, str | None])
         "slot": brief.slot,
         "metric": {"name": brief.metric.name, "minimise": brief.metric.minimise},
         "facts": dict(brief.facts),
-        "trials": [
-            {"number": t.number, "parent": t.parent, "score": t.score, "error": t.error}
-            for t in brief.history
-        ],
+        "trials": [{"number": t.number, "parent": t.parent, "score": t.score, "error": t.error} for t in brief.history],
         "files": {path: {"sha256": digest(files[path]), "kind": kinds.get(path)} for path in sorted(files)},
     }
     return json.dumps(manifest, indent=2) + "\n"

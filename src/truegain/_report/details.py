@@ -48,9 +48,7 @@ def changed_items(history: History, search: Search) -> dict[str, Any] | None:
         return None
     items = after.assign(before=before["answer"], moved=after["score"] - before["score"])
     wrong = items[items["score"] < 1]
-    found: dict[str, Any] = {
-        "confusions": Counter(zip(wrong["label"], wrong["answer"], strict=True)).most_common(10)
-    }
+    found: dict[str, Any] = {"confusions": Counter(zip(wrong["label"], wrong["answer"], strict=True)).most_common(10)}
     for name, own in (("fixed", items[items["moved"] > 0]), ("broke", items[items["moved"] < 0])):
         found[name] = {"count": len(own), "shown": own.head(MOST_ITEMS).to_dict("records")}
     return found
@@ -65,8 +63,7 @@ def _trial(history: History, search: Search, trial: Trial, room: int) -> dict[st
         )
         texts = {"diff": "\n".join(list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:])} | texts
     return trial_row(search, trial) | {
-        "rationale": trial.rationale
-        and {name: clipped(text, room) for name, text in vars(trial.rationale).items()},
+        "rationale": trial.rationale and {name: clipped(text, room) for name, text in vars(trial.rationale).items()},
         "sealed_first": trial.sealed_first,
         "confinement": [trial.outcome and trial.outcome.confinement, trial.confinement],
         "warnings": trial.outcome.warnings if trial.outcome else (),

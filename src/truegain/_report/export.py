@@ -30,9 +30,7 @@ def export(history: History, folder: Path) -> int:
     count = 0
     for name, content in _files(history, result(history)):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(
-            content if isinstance(content, bytes) else content.encode(errors="replace")
-        )
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode(errors="replace"))
         count += 1
     return count
 
@@ -81,9 +79,7 @@ def _trial_files(history: History, search: Search, trial: Trial) -> Iterator[tup
         yield from ((_name(name), text(blob)) for name, blob in outcome.files.items())
         yield from ((_name(each.name), text(each.text)) for each in outcome.evidence)
         if packet := [
-            f"## {each.name}\n\n{_fenced(text(each.text))}"
-            for each in outcome.evidence
-            if each.kind in PACKET
+            f"## {each.name}\n\n{_fenced(text(each.text))}" for each in outcome.evidence if each.kind in PACKET
         ]:
             yield "packet.md", "\n".join(packet)
         if (items := history.items(outcome)) is not None:
@@ -105,14 +101,10 @@ def _summary(history: History, found: Mapping[str, Any]) -> str:
         parts += ["**The study is unfinished, so there is no verdict.**"] * (not found["finished"])
         keys = ["task", "arm", "metric", "search", "holdout", "failed_trials"]
         parts.append(
-            _table(
-                [key.replace("_", " ") for key in keys], [[arm[key] for key in keys] for arm in found["arms"]]
-            )
+            _table([key.replace("_", " ") for key in keys], [[arm[key] for key in keys] for arm in found["arms"]])
         )
     parts.append("\n".join(f"- {_prose(warning)}" for warning in found["warnings"]))
-    parts.append(
-        f"{found['trials']} trials, of which {found['failed']} failed. {_prose(words.on_cost(found['cost']))}"
-    )
+    parts.append(f"{found['trials']} trials, of which {found['failed']} failed. {_prose(words.on_cost(found['cost']))}")
     parts.append(f"Plan `{history.frozen['hash']}`, chain head `{history.ledger.head}`.")
     return "\n\n".join(filter(None, parts)) + "\n"
 

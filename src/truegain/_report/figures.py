@@ -21,9 +21,7 @@ def figures(history: History, found: Mapping[str, Any]) -> list[Figure]:
     for number, task in enumerate(list(history.plan.tasks)[:MOST_TASKS], 1):
         own = _of_task(history, task, [arm for arm in found["arms"] if arm["task"] == task])
         several = len(history.plan.tasks) > 1
-        drawn += [
-            replace(f, name=f"{f.name}-{number}", title=f"{f.title}: {task}") if several else f for f in own
-        ]
+        drawn += [replace(f, name=f"{f.name}-{number}", title=f"{f.title}: {task}") if several else f for f in own]
     return drawn + list(study_figures.power_curve(history))
 
 
@@ -32,9 +30,7 @@ def _forests(found: Mapping[str, Any]) -> Iterator[Figure]:
     by_scale: dict[str, list[dict[str, Any]]] = {}
     for each in (*found["hypotheses"], *found["exploratory"]):
         if not each["missing"]:
-            name = (
-                f"{' + '.join(each['better'])} − {' + '.join(each['than'])}{'' if 'verdict' in each else '*'}"
-            )
+            name = f"{' + '.join(each['better'])} − {' + '.join(each['than'])}{'' if 'verdict' in each else '*'}"
             alone = each["tasks"][0] if len(each["tasks"]) == 1 else {}
             own = [task | {"name": f"in {task['task']}"} for task in each["tasks"] if not alone]
             by_scale.setdefault(each["scale"], []).extend(
@@ -43,9 +39,7 @@ def _forests(found: Mapping[str, Any]) -> Iterator[Figure]:
     for number, (scale, rows) in enumerate(by_scale.items()):
         figure = study_figures.forest(rows[:MOST_ROWS], scale)
         star = " A star marks an exploratory comparison." * any(row["name"].endswith("*") for row in rows)
-        yield replace(
-            figure, name=f"forest-{number + 1}" if number else "forest", caption=figure.caption + star
-        )
+        yield replace(figure, name=f"forest-{number + 1}" if number else "forest", caption=figure.caption + star)
 
 
 def _of_task(history: History, task: str, arms: list[dict[str, Any]]) -> Iterator[Figure]:

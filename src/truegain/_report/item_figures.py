@@ -41,25 +41,22 @@ def _tokens(arms: Rows) -> Figure:
         axes.set(xlabel="input tokens for an item", ylabel="holdout accuracy")
         legend(axes, [arm["arm"] for arm in arms], handles)
 
-    caption = "Up and to the left is better. The grey line is the Pareto front: no arm beats those on it on both counts."
+    caption = (
+        "Up and to the left is better. The grey line is the Pareto front: no arm beats those on it on both counts."
+    )
     return Figure("tokens", "Accuracy against tokens", caption, draw, 2.9 + len(arms) / 10)
 
 
 def _validation(arms: Rows) -> Figure:
     def draw(axes: Any) -> None:
         looks = [style | {"linestyle": "", "alpha": 0.8} for style in styles(len(arms))]
-        handles = [
-            axes.plot(a["search_scores"], a["holdout_scores"], **s)[0]
-            for a, s in zip(arms, looks, strict=True)
-        ]
+        handles = [axes.plot(a["search_scores"], a["holdout_scores"], **s)[0] for a, s in zip(arms, looks, strict=True)]
         axes.axline((arms[0]["search"],) * 2, slope=1, color=GREY, linewidth=1)
         axes.set(xlabel="validation: the search's score", ylabel="test: the holdout's score")
         axes.locator_params(nbins=5)
         legend(axes, [arm["arm"] for arm in arms], handles)
 
-    caption = (
-        "Each mark is one arm in one replicate. On the line, the search's items foretold the holdout exactly."
-    )
+    caption = "Each mark is one arm in one replicate. On the line, the search's items foretold the holdout exactly."
     return Figure("validation", "Validation against test", caption, draw, 2.9 + len(arms) / 10)
 
 
@@ -96,7 +93,10 @@ def _samples(sizes: Sequence[tuple[str, Any, Any]]) -> Figure:
         rows(axes, [name for name, *_ in sizes])
         legend(axes)
 
-    caption = "The same comparison on two sets of items, under the first seed. The fewer the items, the wider the 95% interval, and the easier to be misled."
+    caption = (
+        "The same comparison on two sets of items, under the first seed. The fewer the items, "
+        "the wider the 95% interval, and the easier to be misled."
+    )
     return Figure("samples", "The small sample against the large", caption, draw, 1.5 + 0.5 * len(sizes))
 
 
@@ -111,17 +111,13 @@ def _attribution(arms: Rows) -> Figure:
         left = np.zeros(len(arms))
         for (key, (name, hatch)), colour in zip(kinds.items(), (RED, BLUE, "#bbbbbb"), strict=True):
             counts = [arm["wrong_answers"][key] for arm in arms]
-            axes.barh(
-                range(len(arms)), counts, 0.6, left, color=colour, hatch=hatch, edgecolor="white", label=name
-            )
+            axes.barh(range(len(arms)), counts, 0.6, left, color=colour, hatch=hatch, edgecolor="white", label=name)
             left += counts
         axes.set(xlabel="wrong answers, over all seeds")
         rows(axes, [arm["arm"] for arm in arms])
         legend(axes)
 
-    caption = (
-        "Wrong answers, by what their prompt held. Many that name a cued label suggest that the cues mislead."
-    )
+    caption = "Wrong answers, by what their prompt held. Many that name a cued label suggest that the cues mislead."
     return Figure("attribution", "Where the errors come from", caption, draw, 1.6 + 0.35 * len(arms))
 
 
@@ -129,17 +125,13 @@ def _by_card(history: History, task: str) -> dict[str, pd.Series]:
     found = {}
     for arm in history.plan.arms if history.verdict else ():
         frames = [
-            items
-            for search in history.select(task, arm)
-            if (items := holdout_items(history, search)) is not None
+            items for search in history.select(task, arm) if (items := holdout_items(history, search)) is not None
         ]
         if not frames or "topic" not in frames[0]:
             break
         items = pd.concat(frames)
         found[arm] = (
-            items["score"]
-            .groupby(items["topic"] + ": " + items.index.str.replace(r"-\d+$", "", regex=True))
-            .mean()
+            items["score"].groupby(items["topic"] + ": " + items.index.str.replace(r"-\d+$", "", regex=True)).mean()
         )
     return found
 
@@ -160,16 +152,17 @@ def _cards(scores: pd.DataFrame) -> Figure:
         axes.set_xticks(range(scores.shape[1]), [label(arm, 16) for arm in scores], rotation=30, ha="right")
         axes.set_xlim(-0.5, scores.shape[1] - 0.5)
 
-    caption = "A dot is a card that was solved and a cross one that was not. A triangle is a template that was solved only at times."
+    caption = (
+        "A dot is a card that was solved and a cross one that was not. "
+        "A triangle is a template that was solved only at times."
+    )
     return Figure("cards", "The cards, one by one", caption, draw, 1.1 + 0.19 * len(scores))
 
 
 def _noise(arms: Rows) -> Figure:
     def draw(axes: Any) -> None:
         for shift, key, colour, hatch in ((-0.18, "answers", "#bbbbbb", "//"), (0.18, "outcomes", BLUE, "")):
-            shares = [
-                100 * arm["noise_floor"][f"flipped_{key}"] / arm["noise_floor"]["items"] for arm in arms
-            ]
+            shares = [100 * arm["noise_floor"][f"flipped_{key}"] / arm["noise_floor"]["items"] for arm in arms]
             bars = axes.barh(
                 np.arange(len(arms)) + shift,
                 shares,
@@ -184,5 +177,8 @@ def _noise(arms: Rows) -> Figure:
         rows(axes, [arm["arm"] for arm in arms])
         legend(axes)
 
-    caption = "The same prompts, asked again. A difference between arms that is no larger than this could be the model's own noise."
+    caption = (
+        "The same prompts, asked again. A difference between arms that is no "
+        "larger than this could be the model's own noise."
+    )
     return Figure("noise", "Repeat noise", caption, draw, 1.5 + 0.45 * len(arms))

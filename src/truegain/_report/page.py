@@ -9,7 +9,6 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from truegain import __version__
 from truegain._report import details, study_figures
 from truegain._report.drawing import Figure
 from truegain._report.figures import figures
@@ -17,6 +16,7 @@ from truegain._study import audit, words
 from truegain._study.frozen import write_whole
 from truegain._study.history import History
 from truegain._text import clipped, harmless
+from truegain._version import __version__
 
 
 def write_report(history: History, found: Mapping[str, Any]) -> Path:
@@ -45,11 +45,7 @@ def write_report(history: History, found: Mapping[str, Any]) -> Path:
 def write_comparison(found: Mapping[str, Any], folder: Path) -> None:
     rows = [each | {"estimate": each["difference"]} for each in found["comparisons"]]
     forest = study_figures.forest(rows, f"difference in {found['metric']}")
-    page = (
-        _environment()
-        .get_template("comparison.html")
-        .render(title="comparison", result=found, figures=[forest])
-    )
+    page = _environment().get_template("comparison.html").render(title="comparison", result=found, figures=[forest])
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / "report.html", page)
 
@@ -66,11 +62,7 @@ def question(history: History) -> str:
         f"{' + '.join(c.better)} better than {' + '.join(c.than)}{f' on {c.metric}' if c.metric else ''}"
         for c in plan.hypothesis
     ]
-    return (
-        f"Is {', and '.join(claims)}?"
-        if len(claims) <= 2
-        else f"Do the {len(claims)} registered hypotheses hold?"
-    )
+    return f"Is {', and '.join(claims)}?" if len(claims) <= 2 else f"Do the {len(claims)} registered hypotheses hold?"
 
 
 def _inline(figure: Figure) -> Markup:

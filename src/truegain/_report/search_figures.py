@@ -42,15 +42,16 @@ def _progress(search: Search, found: Mapping[str, Any]) -> Figure:
         axes.plot(numbers, scores, "o", color=BLUE, markersize=4, alpha=0.6, label="each trial")
         for role, name, colour, marker in (("baseline", "baseline", GREY, "s"), ("best", "winner", RED, "D")):
             if found[role]["holdout"] is not None:
-                axes.plot(
-                    end * 1.08 + 0.3, found[role]["holdout"], marker, color=colour, label=f"{name}, holdout"
-                )
+                axes.plot(end * 1.08 + 0.3, found[role]["holdout"], marker, color=colour, label=f"{name}, holdout")
         axes.set(xlabel="trial", ylabel=label(search.info.metric.name))
         whole_numbers(axes)
         legend(axes)
 
     better = "Lower" if search.info.metric.minimise else "Higher"
-    caption = f"{better} is better. The search's scores chose the winner, so they flatter it. The marks on the right are the holdout's."
+    caption = (
+        f"{better} is better. The search's scores chose the winner, so they flatter it. "
+        "The marks on the right are the holdout's."
+    )
     return Figure("progress", "The best score by trial", caption, draw, 3.3)
 
 
@@ -79,18 +80,14 @@ def _lineage(search: Search, winner: int) -> Figure:
         }
         for name, (own, marker, colour) in kinds.items():
             if own:
-                axes.plot(
-                    [t.number for t in own], [depths[t.number] for t in own], marker, color=colour, label=name
-                )
+                axes.plot([t.number for t in own], [depths[t.number] for t in own], marker, color=colour, label=name)
         axes.set(xlabel="trial", ylabel="edits from the start")
         axes.invert_yaxis()
         axes.yaxis.get_major_locator().set_params(integer=True)
         whole_numbers(axes)
         legend(axes)
 
-    return Figure(
-        "lineage", "Lineage", "A line leads down from each parent to the trials that edited it.", draw, 3.3
-    )
+    return Figure("lineage", "Lineage", "A line leads down from each parent to the trials that edited it.", draw, 3.3)
 
 
 def _front(search: Search, found: Mapping[str, Any]) -> Figure:
@@ -110,9 +107,7 @@ def _front(search: Search, found: Mapping[str, Any]) -> Figure:
         shown = [each for each in found["references"] if each["score"] is not None]
         for each, style in zip(shown, styles(len(shown) + 1)[1:], strict=True):
             if cost in each["metrics"]:
-                handles += axes.plot(
-                    each["metrics"][cost], each["score"], **style | {"linestyle": "", "markersize": 6}
-                )
+                handles += axes.plot(each["metrics"][cost], each["score"], **style | {"linestyle": "", "markersize": 6})
             else:
                 handles.append(axes.axhline(each["score"], color=style["color"], linestyle="--", linewidth=1))
         axes.set(xlabel=label(cost.replace("_", " ")), ylabel=label(metric))
@@ -151,18 +146,22 @@ def _effects(shapes: Mapping[str, Any]) -> Figure:
         for axes in grid.flat[len(shown) :]:
             axes.set_axis_off()
 
-    caption = "The mean prediction as one feature varies and the others stay as they are. All share one scale, the strongest first."
+    caption = (
+        "The mean prediction as one feature varies and the others stay as they are. "
+        "All share one scale, the strongest first."
+    )
     return Figure("effects", "Each feature's effect", caption, draw, 1.35 * lines + 0.3, (lines, 2))
 
 
 def _residuals(pairs: pd.DataFrame) -> Figure:
     def draw(axes: Any) -> None:
-        axes.plot(
-            pairs["predicted"], pairs["actual"] - pairs["predicted"], ".", color=BLUE, alpha=0.5, markersize=4
-        )
+        axes.plot(pairs["predicted"], pairs["actual"] - pairs["predicted"], ".", color=BLUE, alpha=0.5, markersize=4)
         axes.axhline(0, color=GREY, linewidth=1)
         axes.set(xlabel="prediction", ylabel="actual minus predicted")
         axes.locator_params(nbins=5)
 
-    caption = "Each dot is a held-out row. An even band around zero is good. A bend or a funnel is something that the model misses."
+    caption = (
+        "Each dot is a held-out row. An even band around zero is good. "
+        "A bend or a funnel is something that the model misses."
+    )
     return Figure("residuals", "The winner's residuals", caption, draw)

@@ -31,7 +31,8 @@ def curves(history: History, task: str) -> Figure:
         legend(axes, arms, handles)
 
     caption = (
-        f"{'Lower' if metric.minimise else 'Higher'} is better. A line is an arm's median over its replicates, and its band "
+        f"{'Lower' if metric.minimise else 'Higher'} is better. "
+        "A line is an arm's median over its replicates, and its band "
         "holds the middle half of them. These are search scores, which decide nothing."
     )
     return Figure("curves", "The arms, trial by trial", caption, draw, 3.1 + len(arms) / 10)
@@ -46,9 +47,7 @@ def pairs(arms: Rows) -> Figure:
         axes.set(xlabel=label(f"holdout {arms[0]['metric']}"))
         rows(axes, [arm["arm"] for arm in arms])
 
-    caption = (
-        "A thin line joins the arms of one replicate, which share their splits. A diamond is an arm's mean."
-    )
+    caption = "A thin line joins the arms of one replicate, which share their splits. A diamond is an arm's mean."
     return Figure("pairs", "Paired holdout scores", caption, draw, 1.4 + 0.4 * len(arms))
 
 
@@ -66,7 +65,10 @@ def forest(comparisons: Rows, scale: str) -> Figure:
     dotted = " The dotted line is the paired bootstrap's, which decides nothing." * any(
         c.get("bootstrap") for c in comparisons
     )
-    caption = f"Right of zero is a gain. A line is the 95% interval: where it crosses zero, chance could explain the difference.{dotted}"
+    caption = (
+        "Right of zero is a gain. A line is the 95% interval: where it crosses zero, "
+        f"chance could explain the difference.{dotted}"
+    )
     return Figure("forest", "Differences and their intervals", caption, draw, 1.1 + 0.5 * len(comparisons))
 
 
@@ -77,9 +79,7 @@ def power_curve(history: History) -> Iterator[Figure]:
         overlaps = [overlap(history.select(task, claim.better[0])[0].info) for task in plan.tasks]
         if known["unit"] == "item":
             here, sizes = known["n"], np.unique(np.linspace(5, max(2 * known["n"], 1000), 30).astype(int))
-            chances = [
-                items_power(n, min(claim.effect, claim.discordance), claim.discordance, alpha) for n in sizes
-            ]
+            chances = [items_power(n, min(claim.effect, claim.discordance), claim.discordance, alpha) for n in sizes]
         else:
             here, sizes = (
                 plan.replicates,
@@ -98,7 +98,10 @@ def power_curve(history: History) -> Iterator[Figure]:
             axes.axhline(0.8, color=GREY, linestyle="--", linewidth=1)
             axes.set(xlabel=f"{unit}s", ylabel="power", ylim=(0, 1.03))
 
-        caption = f"The chance of finding a real effect of {claim.effect:g}, as the plan assumed it. The diamond is this study, and the dashes mark the usual aim."
+        caption = (
+            f"The chance of finding a real effect of {claim.effect:g}, as the plan assumed it. "
+            "The diamond is this study, and the dashes mark the usual aim."
+        )
         yield Figure("power", "What a study of this size can find", caption, draw, 2.6)
 
 

@@ -12,9 +12,7 @@ from .limits import MAX_OUTPUT_BYTES, Limits
 from .system import confinement
 
 EXCEPTIONS = [
-    name
-    for name, kind in vars(builtins).items()
-    if isinstance(kind, type) and issubclass(kind, BaseException)
+    name for name, kind in vars(builtins).items() if isinstance(kind, type) and issubclass(kind, BaseException)
 ]
 SIGNALS = {member.value: member.name for member in signal.Signals}
 

@@ -26,9 +26,7 @@ def warm(driver: Path) -> None:
 
 
 @contextmanager
-def spawn(
-    driver: Path, source: str, limits: Limits, answer: Answer | None = None, seed: int = 0
-) -> Iterator["Guest"]:
+def spawn(driver: Path, source: str, limits: Limits, answer: Answer | None = None, seed: int = 0) -> Iterator["Guest"]:
     """A fresh process with fresh scratch. Both are gone when the block ends."""
     try:
         process = _start(driver.absolute(), limits)

@@ -27,9 +27,7 @@ class Kept:
         **streams: Any,
     ) -> None:
         # The keeper makes the folder, so that at no moment is there one that nobody would remove.
-        self._scratch = (
-            None if cwd else os.path.join(tempfile.gettempdir(), f"truegain-{secrets.token_hex(8)}")
-        )
+        self._scratch = None if cwd else os.path.join(tempfile.gettempdir(), f"truegain-{secrets.token_hex(8)}")
         orders = {
             "argv": [os.fspath(argument) for argument in argv],
             "env": dict(env),

@@ -52,9 +52,7 @@ def t_effect(estimate: float, error: float, df: float, n: int, method: str) -> E
     estimate = float(estimate)
     if error == 0:
         point = (estimate, estimate)
-        return Effect(estimate, point, point, 0.0, n, "sign test").no_surer_than(
-            2.0 ** (1 - n) if estimate else 1.0
-        )
+        return Effect(estimate, point, point, 0.0, n, "sign test").no_surer_than(2.0 ** (1 - n) if estimate else 1.0)
     wide, narrow = (
         (estimate - half, estimate + half) for half in (scipy.stats.t.ppf([0.975, 0.95], df) * error).tolist()
     )

@@ -21,9 +21,7 @@ def paired(reference: ArrayLike, other: ArrayLike, units: ArrayLike | None = Non
     return _t_on_totals(totals, sizes)
 
 
-def paired_rmse(
-    reference_squared: ArrayLike, other_squared: ArrayLike, units: ArrayLike | None = None
-) -> Effect:
+def paired_rmse(reference_squared: ArrayLike, other_squared: ArrayLike, units: ArrayLike | None = None) -> Effect:
     """The reference's RMSE minus the other's, from their squared errors."""
     effect = _t_on_totals(*_unit_totals(other_squared, reference_squared, units))
     # a - b = (a² - b²) / (a + b)
@@ -75,14 +73,10 @@ def _resample(counts: np.ndarray, draws: int, rng: np.random.Generator) -> np.nd
     if 10 * len(counts) < n:  # with few kinds, as for right and wrong, there is no need to pick each unit
         return rng.multinomial(n, counts / n, size=draws)
     kind = np.repeat(np.arange(len(counts)), counts)
-    return np.array(
-        [np.bincount(row, minlength=len(counts)) for row in kind[rng.integers(n, size=(draws, n))]]
-    )
+    return np.array([np.bincount(row, minlength=len(counts)) for row in kind[rng.integers(n, size=(draws, n))]])
 
 
-def _unit_totals(
-    reference: ArrayLike, other: ArrayLike, units: ArrayLike | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _unit_totals(reference: ArrayLike, other: ArrayLike, units: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
     """Each unit's total of `other` minus `reference`, and its number of items."""
     first, second = numbers(reference), numbers(other)
     differences = np.where(np.isclose(first, second, rtol=ROUNDING, atol=0), 0.0, second - first)

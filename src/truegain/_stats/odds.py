@@ -50,9 +50,7 @@ def _separated(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     # Push each row's margin up to 1. Only separated rows can have any.
     solution = scipy.optimize.linprog(
         c=np.r_[np.zeros(k), -np.ones(n)],
-        A_ub=scipy.sparse.hstack(
-            [scipy.sparse.coo_array(-np.vstack([right, wrong])), scipy.sparse.eye_array(n)]
-        ),
+        A_ub=scipy.sparse.hstack([scipy.sparse.coo_array(-np.vstack([right, wrong])), scipy.sparse.eye_array(n)]),
         b_ub=np.zeros(n),
         bounds=[(None, None)] * k + [(0, 1)] * n,
     )
@@ -91,9 +89,7 @@ def _fit(x: np.ndarray, y: np.ndarray, unit: np.ndarray) -> dict[int, dict[str, 
         fit = GLM(y, x[:, basis], family=Binomial()).fit(cov_type="cluster", cov_kwds={"groups": unit})
         estimates = zip(basis, fit.params, fit.bse, strict=True)
     n = len(np.unique(unit))
-    return {
-        column: _odds(b, error, n) for column, b, error in estimates if fit.converged and error > ROUNDING
-    }
+    return {column: _odds(b, error, n) for column, b, error in estimates if fit.converged and error > ROUNDING}
 
 
 def _odds(coefficient: float, error: float, units: int) -> dict[str, Any]:

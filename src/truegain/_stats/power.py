@@ -52,26 +52,20 @@ def items_needed(effect: float, discordance: float) -> int:
     return next(filter(enough, range(max(1, n - teeth), n)), n)
 
 
-def arms_power(
-    effect: float, spread: float, replicates: int, overlaps: Sequence[float], alpha: float = ALPHA
-) -> float:
+def arms_power(effect: float, spread: float, replicates: int, overlaps: Sequence[float], alpha: float = ALPHA) -> float:
     """The chance that `arms` finds `effect`, with one overlap for each task.
 
     `spread` is the standard deviation of one task's differences between replicates, taken as normal.
     """
     if not (math.isfinite(effect) and math.isfinite(spread) and spread > 0):
-        raise BadInput(
-            f"The effect must be a number and the spread above zero, not {effect:g} and {spread:g}."
-        )
+        raise BadInput(f"The effect must be a number and the spread above zero, not {effect:g} and {spread:g}.")
     tasks = len(overlaps)
     if smallest_p(replicates * tasks) >= alpha:
         return 0.0
     size = min(abs(effect) / spread, 1e3)  # beyond which nothing changes
     if replicates == 1:  # as in `arms`, the tasks then stand in for replicates
         return arms_power(size, math.sqrt(1 + sum(overlaps) / tasks), tasks, [0.0], alpha)
-    error, df = combine_errors(
-        [(corrected_error(1, replicates, o) / tasks, replicates - 1) for o in overlaps]
-    )
+    error, df = combine_errors([(corrected_error(1, replicates, o) / tasks, replicates - 1) for o in overlaps])
     critical = scipy.stats.t.isf(alpha / 2, df)
     power = float(scipy.stats.nct.sf(critical, df, size / error))
     if replicates * tasks <= _FEW_PAIRS:
@@ -79,9 +73,7 @@ def arms_power(
     return min(1.0, max(0.0, power))
 
 
-def replicates_needed(
-    effect: float, spread: float, overlaps: Sequence[float], alpha: float = ALPHA
-) -> int | None:
+def replicates_needed(effect: float, spread: float, overlaps: Sequence[float], alpha: float = ALPHA) -> int | None:
     """The fewest replicates with 80% power. None where more replicates cannot make up for too few rows."""
     return _first(lambda n: arms_power(effect, spread, n, overlaps, alpha) >= TARGET, 1, MAX_REPLICATES)
 

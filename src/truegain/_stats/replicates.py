@@ -35,9 +35,7 @@ def arms(tasks: Sequence[Differences]) -> Effect:
     shares = np.concatenate([values / len(values) for values in samples]) / len(samples)
     corrected = any(task.overlap or task.item_variance for task in tasks)
     method = f"{'corrected' if corrected else 'paired'} t and sign-flip"
-    return t_effect(shares.sum(), error / len(samples), df, len(shares), method).no_surer_than(
-        sign_flip(shares)
-    )
+    return t_effect(shares.sum(), error / len(samples), df, len(shares), method).no_surer_than(sign_flip(shares))
 
 
 def across_tasks(tasks: Sequence[Differences]) -> Effect:

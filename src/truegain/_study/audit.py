@@ -50,9 +50,10 @@ def _replayed(history: History) -> Iterator[str]:
         history.apply(event)
     if not history.frozen:
         yield "there is no plan"
-    elif (path := history.ledger.folder / frozen.PLAN_FILE).exists():
-        if json.loads(path.read_bytes()) != json.loads(frozen.plan_text(history)):
-            yield f"{frozen.PLAN_FILE} is not the registered plan"
+        return
+    path = history.ledger.folder / frozen.PLAN_FILE
+    if path.exists() and json.loads(path.read_bytes()) != json.loads(frozen.plan_text(history)):
+        yield f"{frozen.PLAN_FILE} is not the registered plan"
 
 
 def _breaches(history: History, event: Event) -> Iterator[str]:
@@ -120,7 +121,7 @@ def _named(event: Event) -> set[str]:
             names |= {part.get(key) for key in ("candidate", "items", "start", "info")}
             names |= {*part.get("files", {}).values(), *part.get("prompts", {}).values()}
             names |= {evidence["text"] for evidence in part.get("evidence", ())}
-    return names - {None}
+    return set(filter(None, names))
 
 
 def _agree(stored: Any, again: Any) -> bool:

@@ -34,17 +34,13 @@ def _of_the_run(history: History) -> Iterator[str]:
             yield f"The search stopped early: {search.ended}."
         if 0 < search.info.holdout_items < SMALL_HOLDOUT and plan.single:
             risk = (
-                "is approximate, and misled by heavy tails"
-                if search.info.metric.minimise
-                else "finds only large gains"
+                "is approximate, and misled by heavy tails" if search.info.metric.minimise else "finds only large gains"
             )
             yield f"The holdout has {search.info.holdout_items} items. Below {SMALL_HOLDOUT} the test {risk}."
     is_external = plan.budget and any(plan.proposer_of(arm)["kind"] == "external" for arm in plan.arms)
     if is_external or any(trial.confinement == "trust" for trial in trials):
         yield ON_TRUST
-    for confinement in sorted(
-        {trial.outcome.confinement for trial in trials if trial.outcome and not trial.error}
-    ):
+    for confinement in sorted({trial.outcome.confinement for trial in trials if trial.outcome and not trial.error}):
         yield from [UNCONFINED[confinement]] if confinement in UNCONFINED else ()
     for trial in trials:
         if "warnings.txt" in trial.files:
@@ -63,9 +59,7 @@ def _of_the_winners(history: History) -> list[str]:
     ]
     found = list(dict.fromkeys(found))
     rest = len(found) - MOST_OF_A_KIND
-    return found[:MOST_OF_A_KIND] + [f"{rest} more warnings stand with their trials in the report."] * (
-        rest > 0
-    )
+    return found[:MOST_OF_A_KIND] + [f"{rest} more warnings stand with their trials in the report."] * (rest > 0)
 
 
 def _of_one(search: Search, finished: bool) -> Iterator[str]:

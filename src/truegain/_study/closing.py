@@ -36,9 +36,7 @@ def take(engine: Engine, look: Look) -> None:
     search, role, candidate, split = look
     outcome = engine.evaluate(search, candidate, split)
     if split.part == "holdout" and not (search.info.repeats or outcome.items or outcome.error):
-        raise BadInput(
-            "The task gave no items on the holdout. It needs them, or `repeats` for one noisy score."
-        )
+        raise BadInput("The task gave no items on the holdout. It needs them, or `repeats` for one noisy score.")
     if role == "winner":
         outcome = engine.same_items(outcome, search.closing["baseline"])
     engine.record("closing", search, role=role, outcome=dump(outcome))
@@ -75,7 +73,5 @@ def _extras(engine: Engine, search: Search) -> list[Look]:
     if plan.budget and not info.repeats:
         split = engine.split(search, "holdout" if has_holdout(info) else "search")
         for name in info.references if plan.single else info.references[:1]:
-            extras.append(
-                Look(search, REFERENCE + name, engine.history.ledger.put(info.candidates[name]), split)
-            )
+            extras.append(Look(search, REFERENCE + name, engine.history.ledger.put(info.candidates[name]), split))
     return extras

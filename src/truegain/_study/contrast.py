@@ -142,7 +142,7 @@ def _items(better: Side, than: Side, scale: str, rule: str) -> tuple[stats.Effec
     factor = _per_unit(scale, fmean(better.scores), fmean(than.scores))
     other, reference = _aligned(better.items(seeds), than.items(seeds))
     effect = item_gain(info, reference, other).scaled(factor)
-    each = []
+    each: list[dict[str, Any]] = []
     for seed in seeds:
         one, its = _aligned(better.items([seed]), than.items([seed]))
         counts = stats.discordant(its["score"], one["score"]) or (None, None)
@@ -152,9 +152,7 @@ def _items(better: Side, than: Side, scale: str, rule: str) -> tuple[stats.Effec
         agree = all(seed["estimate"] * effect.estimate > 0 for seed in each)
         effect = effect.no_surer_than(max(seed["p"] for seed in each) if agree else 1.0)
     counted = [(seed["only_than"], seed["only_better"]) for seed in each if seed["only_than"] is not None]
-    resampled = (
-        None if info.metric.minimise else stats.bootstrap(reference["score"], other["score"], other["unit"])
-    )
+    resampled = None if info.metric.minimise else stats.bootstrap(reference["score"], other["score"], other["unit"])
     return effect, _shown(better, than, effect) | {
         "seeds": each,
         "bootstrap": resampled and [end * factor for end in resampled],

@@ -158,7 +158,7 @@ class Engine:
 
     def _race(self, search: Search, trials: list[Trial]) -> dict[int, float]:
         """The share of the items after which each laggard dropped. Cached replies carry between stages."""
-        racing, dropped = trials, {}
+        racing, dropped = trials, dict[int, float]()
         for stage, share in enumerate(RACE[:-1]):
             split = replace(self.split(search, "search"), share=share)
 

@@ -53,9 +53,7 @@ def tell(engine: Engine, *, rationale_only: bool) -> dict[str, Any]:
     pair = waiting(engine.history)
     if not pair or not (folder := _folder(engine, *pair)).is_dir():
         done = "The search has ended." if not pair and all(s.ended for s in engine.history.searches) else ""
-        raise BadInput(
-            done or f"No workspace is open. First run: truegain ask {engine.history.ledger.folder}"
-        )
+        raise BadInput(done or f"No workspace is open. First run: truegain ask {engine.history.ledger.folder}")
     (search, trial), brief = pair, _brief(engine, *pair)
     try:
         rationale = trial.rationale or workspace.read_rationale(folder)

@@ -73,16 +73,12 @@ def _costs(history: History, search: Search) -> Iterator[tuple[int, int, float |
     plan, info, usage = history.plan, search.info, search.info.likely_usage
     if usage.calls:
         share = info.holdout_items / info.search_items if info.search_items else 1
-        times = (plan.budget + 1 + plan.noise_floor) * bool(info.search_items) + share * (
-            3 if plan.budget else 1
-        )
+        times = (plan.budget + 1 + plan.noise_floor) * bool(info.search_items) + share * (3 if plan.budget else 1)
         options = plan.tasks[search.task] | plan.arms[search.arm].task
         read, written = round(times * usage.input_tokens), round(times * usage.output_tokens)
         yield round(times * usage.calls), read + written, _price(options, read, written)
     proposer = plan.proposer_of(search.arm)
-    if turns := plan.budget * {"chat": 1, "claude-code": AGENT_TURNS, "codex": AGENT_TURNS}.get(
-        proposer["kind"], 0
-    ):
+    if turns := plan.budget * {"chat": 1, "claude-code": AGENT_TURNS, "codex": AGENT_TURNS}.get(proposer["kind"], 0):
         read = turns * (EVIDENCE_TOKENS + (len(info.instructions) + 3 * len(info.baseline)) // 4)
         written = plan.budget * (RATIONALE_TOKENS + len(info.baseline) // 3)
         yield turns, read + written, _price(proposer, read, written)

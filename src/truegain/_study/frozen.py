@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from truegain import __version__
 from truegain._context import Context
 from truegain._errors import BadInput
 from truegain._records import canonical, digest
 from truegain._study.history import INFO, History
 from truegain._study.plan import Plan
 from truegain._study.setup import Setup
+from truegain._version import __version__
 
 PLAN_FILE = "plan.json"
 OUTPUTS = (PLAN_FILE, "report.html", "best.py", "memory.json")
@@ -60,9 +60,7 @@ def register(history: History, plan: Plan, context: Context, setups: Mapping[tup
 
 
 def plan_hash(frozen: Mapping[str, Any]) -> str:
-    return digest(
-        canonical([frozen[key] for key in ("settings", "arms", "files", "prompts", "setups", "rules")])
-    )
+    return digest(canonical([frozen[key] for key in ("settings", "arms", "files", "prompts", "setups", "rules")]))
 
 
 def plan_text(history: History) -> str:
@@ -92,9 +90,7 @@ def _changes(history: History, plan: Plan, context: Context) -> Iterator[str]:
     for name, path in context.files.items():
         with path.open("rb") as file:
             new_files[name] = hashlib.file_digest(file, "sha256").hexdigest()
-        if new_files[name] != old_files.get(name) and (
-            name in old_files or new_files[name] not in old_files.values()
-        ):
+        if new_files[name] != old_files.get(name) and (name in old_files or new_files[name] not in old_files.values()):
             yield f"the file {name} has changed" if name in old_files else f"the file {name} is new"
     old, new = dict(_flat(_settings(history.plan))), dict(_flat(_settings(plan)))
     for key in old | new:

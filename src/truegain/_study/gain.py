@@ -19,9 +19,7 @@ def outcomes(search: Search, role: str) -> list[Stored]:
 
 
 def holdout_error(search: Search, role: str) -> str | None:
-    return next(
-        (each.error for name, each in search.closing.items() if name.split()[0] == role and each.error), None
-    )
+    return next((each.error for name, each in search.closing.items() if name.split()[0] == role and each.error), None)
 
 
 def holdout_score(search: Search, role: str = "winner") -> float | None:

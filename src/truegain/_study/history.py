@@ -156,9 +156,7 @@ class History:
         for replicate in range(self.plan.replicates):
             for setup, info in setups:
                 start = [Trial(0, candidate=setup["start"])]
-                self.searches.append(
-                    Search(len(self.searches), setup["task"], setup["arm"], replicate, info, start)
-                )
+                self.searches.append(Search(len(self.searches), setup["task"], setup["arm"], replicate, info, start))
 
     def _apply_to(self, search: Search, kind: str, data: dict[str, Any]) -> None:
         trial = search.trials[data.pop("trial", 0)]

@@ -24,13 +24,8 @@ def exploratory(history: History) -> list[dict[str, Any]]:
     first, *others = plan.arm
     asked = [{*claim.better, *claim.than} for claim in plan.hypothesis if not claim.metric]
     pairs = [(arm, plan.arm[arm].twin or first) for arm in others]
-    claims = [
-        Hypothesis(better=[a], than=[b], name=f"{a} against {b}") for a, b in pairs if {a, b} not in asked
-    ]
-    return [
-        {k: v for k, v in each.items() if k not in ("verdict", "sentence")}
-        for each in _tested(history, claims)
-    ]
+    claims = [Hypothesis(better=[a], than=[b], name=f"{a} against {b}") for a, b in pairs if {a, b} not in asked]
+    return [{k: v for k, v in each.items() if k not in ("verdict", "sentence")} for each in _tested(history, claims)]
 
 
 def _tested(history: History, claims: Sequence[Hypothesis]) -> list[dict[str, Any]]:
@@ -48,11 +43,7 @@ def _tested(history: History, claims: Sequence[Hypothesis]) -> list[dict[str, An
 def _result(history: History, claim: Hypothesis, found: Contrast | Missing, p_holm: float) -> dict[str, Any]:
     head = {"name": claim.title, "better": claim.better, "than": claim.than, "margin": claim.margin}
     if isinstance(found, Missing):
-        return (
-            head
-            | as_json(None)
-            | {"verdict": "not supported", "p_holm": None, "missing": str(found), "tasks": []}
-        )
+        return head | as_json(None) | {"verdict": "not supported", "p_holm": None, "missing": str(found), "tasks": []}
     tasks = ", ".join(history.plan.tasks)
     seeds = " and these seeds" if found.unit == "item" and history.plan.replicates > 1 else ""
     return head | {

@@ -44,7 +44,7 @@ class Hypothesis(Options):
     # Assumed for the power, and for nothing else.
     effect: PositiveFloat = 0.05
     spread: PositiveFloat = 0.05
-    discordance: float = Field(0.2, gt=0, le=1)
+    discordance: float = Field(default=0.2, gt=0, le=1)
 
     @property
     def title(self) -> str:
@@ -86,9 +86,7 @@ class Plan(Options):
     def arms(self) -> dict[str, Arm]:
         """The arms, with what twins and placebos copy filled in."""
         return {
-            name: self.arm[arm.copies].model_copy(update=arm.model_dump(exclude_defaults=True))
-            if arm.copies
-            else arm
+            name: self.arm[arm.copies].model_copy(update=arm.model_dump(exclude_defaults=True)) if arm.copies else arm
             for name, arm in self.arm.items()
         }
 

@@ -51,9 +51,7 @@ _COMMON = frozenset(
         "brief",
     ]
 )
-_AMOUNT = re.compile(
-    r"(?:\b(to)\b\D{0,15})?(?<![\w.])(\d*\.?\d+(?:e[-+]?\d+)?) ?(%|points?|pp)?", re.IGNORECASE
-)
+_AMOUNT = re.compile(r"(?:\b(to)\b\D{0,15})?(?<![\w.])(\d*\.?\d+(?:e[-+]?\d+)?) ?(%|points?|pp)?", re.IGNORECASE)
 _DOWN = re.compile(r"\b(fall|drop|decreas|declin|lower|reduc|down)|(?<![\w.])-\d", re.IGNORECASE)
 _UP = re.compile(r"\b(ris(e|ing)|increas|higher|up|grow)", re.IGNORECASE)
 
@@ -119,8 +117,7 @@ def movement(search: Search, trial: Trial) -> dict[str, float | None]:
         return dict.fromkeys(["expected_gain", "real_gain", "relative_gain"])
     real = None if trial.score is None else search.gain(before, trial.score)
     return {
-        "expected_gain": trial.rationale
-        and expected_gain(trial.rationale.expected, before, search.info.metric),
+        "expected_gain": expected_gain(trial.rationale.expected if trial.rationale else "", before, search.info.metric),
         "real_gain": real,
         "relative_gain": real / abs(before) if real is not None and before else None,
     }

@@ -68,10 +68,7 @@ def pareto(search: Search) -> list[Trial]:
     points = {
         trial.number: (-search.gain(0, trial.score or 0), trial.outcome.metrics[search.info.cost])
         for trial in search.trials
-        if trial.status == "ok"
-        and trial.outcome
-        and search.info.cost
-        and search.info.cost in trial.outcome.metrics
+        if trial.status == "ok" and trial.outcome and search.info.cost and search.info.cost in trial.outcome.metrics
     }
     return [search.trials[number] for number in front(points)]
 
@@ -95,8 +92,7 @@ def _search(history: History, search: Search) -> dict[str, Any]:
         **(_gain(history, search) if finished else {"gain": as_json(None), "confirmed": False}),
         "references": _references(history, search) if finished else [],
         "front": [{"trial": t.number, "score": t.score, "cost": _cost(search, t)} for t in pareto(search)],
-        "model": history.file(search.closing.get("final"), "model.txt")
-        or history.file(best.outcome, "model.txt"),
+        "model": history.file(search.closing.get("final"), "model.txt") or history.file(best.outcome, "model.txt"),
         "noise_floor": systems.noise_floor(history, [search]),
         "confinement": best.outcome and best.outcome.confinement,
     }
@@ -120,9 +116,7 @@ def _references(history: History, search: Search) -> list[dict[str, Any]]:
             "score": stored.score,
             "error": stored.error,
             "metrics": dict(stored.metrics),
-            "gain": as_json(
-                gain_over(history, search, REFERENCE + name) if stored.split.part == "holdout" else None
-            ),
+            "gain": as_json(gain_over(history, search, REFERENCE + name) if stored.split.part == "holdout" else None),
         }
         for name in search.info.references
         if (stored := search.closing.get(REFERENCE + name))
@@ -137,10 +131,7 @@ def _study(history: History) -> dict[str, Any]:
         "exploratory": hypotheses.exploratory(history) if finished else [],
         "process": process.by_kind(process.steps(history)),
         "prompt_effects": [
-            {"task": task} | each
-            for task in plan.tasks
-            if finished
-            for each in systems.prompt_effects(history, task)
+            {"task": task} | each for task in plan.tasks if finished for each in systems.prompt_effects(history, task)
         ],
     }
 
@@ -163,9 +154,7 @@ def _arm(history: History, task: str, arm: str) -> dict[str, Any]:
         "search_scores": on_search,
         "holdout_scores": on_holdout,
         "yardstick": mean([stored.score for stored in yardstick if stored and finished]),
-        "metrics": {
-            m.name: mean([stored.metrics.get(m.name) for stored in held]) for m in info.other_metrics
-        },
+        "metrics": {m.name: mean([stored.metrics.get(m.name) for stored in held]) for m in info.other_metrics},
         "failed_trials": sum(trial.status == "failed" for search in searches for trial in search.spent),
         "failed_on_holdout": sum(bool(finished and holdout_error(search, "winner")) for search in searches),
         "search_metrics": {name: mean([one[name] for one in each]) for name in (each[0] if each else ())},

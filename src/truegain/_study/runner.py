@@ -52,9 +52,7 @@ def start(
     """Register the plan, or find it registered. `files` stand in for those that it names."""
     meter = Meter(plan.caps)
     models = Models(means.cache or folder / "cache", meter)
-    context = Context(
-        home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder)
-    )
+    context = Context(home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder))
     context.replicates = plan.replicates
     setups = build(plan, context)
     with open_workers(means.workers, means.scheduler) as workers, Ledger(folder, write=True) as ledger:
@@ -148,7 +146,7 @@ def _confirm(engine: Engine) -> None:
 
 def _in_turns(engine: Engine, advance: Callable[[T], bool], jobs: Iterable[T]) -> None:
     """Advance each job in turn while it has more to do. After a failure, those under way still finish."""
-    waiting, failures = deque(jobs), []
+    waiting, failures = deque(jobs), list[BaseException]()
     running: dict[Future[bool], T] = {}
     pool = ThreadPoolExecutor(engine.workers.steps_at_once)
     try:

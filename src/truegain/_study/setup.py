@@ -44,9 +44,7 @@ def build(plan: Plan, context: Context) -> dict[tuple[str, str], Setup]:
             proposer = _build_proposer(plan.proposer_of(name), task, context) if plan.budget else None
             setups[task_name, name] = Setup(task, candidate_text(arm.candidate, task.info, context), proposer)
         if len({(task.info.holdout_items, task.info.metric) for task in built.values()}) > 1:
-            raise BadInput(
-                f"The arms change the holdout or the metric of {task_name}, so they cannot be paired."
-            )
+            raise BadInput(f"The arms change the holdout or the metric of {task_name}, so they cannot be paired.")
     _check_kinds(plan, [setup.task.info for setup in setups.values()])
     return setups
 

@@ -15,7 +15,7 @@ def noise_floor(history: History, searches: list[Search]) -> dict[str, Any] | No
     """How many outcomes and answers flipped when the same prompts were asked again, past the cache."""
     items = outcomes = answers = 0
     for search in searches:
-        first = history.items(search.winner and search.winner.outcome)
+        first = history.items((search.winner or search.best).outcome)
         again = history.items(search.closing.get("again"))
         if first is not None and again is not None:
             flipped = first.ne(again.reindex(first.index))
@@ -46,9 +46,7 @@ def prompt_effects(history: History, task: str) -> list[dict[str, Any]]:
     held = items.filter(regex=f"^{HELD}")
     if held.empty or not items["score"].isin([0, 1]).all():
         return []
-    return logistic(
-        held.astype(float).rename(columns=lambda name: name[len(HELD) :]), items["score"], items["unit"]
-    )
+    return logistic(held.astype(float).rename(columns=lambda name: name[len(HELD) :]), items["score"], items["unit"])
 
 
 def _pooled(history: History, searches: list[Search]) -> pd.DataFrame:

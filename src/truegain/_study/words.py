@@ -32,9 +32,7 @@ def on_search(result: Mapping[str, Any], failure: str | None) -> str:
     if gain["estimate"] is None:
         return "Nothing is confirmed, because no holdout was kept. The search's own figure is optimistic."
     if result["winner"] == 0:
-        return (
-            f"No gain: the starting candidate stays, with {result['metric']} {number(before)} on the holdout."
-        )
+        return f"No gain: the starting candidate stays, with {result['metric']} {number(before)} on the holdout."
     found = (
         f"on the holdout, {result['metric']} went from {number(before)} to {number(after)}, a gain of "
         f"{number(gain['estimate'], 3)} (95% interval {span(gain['interval'])}, p = {p_value(gain['p'])})"
@@ -53,13 +51,7 @@ def on_reference(reference: Mapping[str, Any], metric: str) -> str:
     scored = f"{name} has {metric} {number(reference['score'])}"
     if gain["p"] is None:
         return f"For comparison, {scored} on the search's items."
-    standing = (
-        "cannot be told from it"
-        if gain["p"] >= ALPHA
-        else "is better"
-        if gain["estimate"] > 0
-        else "is worse"
-    )
+    standing = "cannot be told from it" if gain["p"] >= ALPHA else "is better" if gain["estimate"] > 0 else "is worse"
     return f"For comparison, {scored} on the holdout. The winner {standing} (p = {p_value(gain['p'])})."
 
 
@@ -71,13 +63,18 @@ def on_hypothesis(found: Mapping[str, Any]) -> str:
         "supported": f"Supported: {better} is better than {than}",
         "contradicted": f"Contradicted: {better} is worse than {than}",
         "equivalent": f"Equivalent: {better} and {than} differ by less than the margin of {found['margin']}",
-        "not supported": f"Not supported: this study cannot tell {better} from {than}, which does not make them the same",
+        "not supported": (
+            f"Not supported: this study cannot tell {better} from {than}, which does not make them the same"
+        ),
     }[found["verdict"]]
     size = f"The {found['scale']} is {number(found['estimate'], 3)}"
     if found["scale"] == "log ratio":
         ratio = math.exp(-max(found["estimate"], -100))
         size += f", or {abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}"
-    return f"{claim}. {size} (95% interval {span(found['interval'])}, Holm p = {p_value(found['p_holm'])}, n = {found['n']})."
+    return (
+        f"{claim}. {size} (95% interval {span(found['interval'])}, "
+        f"Holm p = {p_value(found['p_holm'])}, n = {found['n']})."
+    )
 
 
 def on_cost(cost: Mapping[str, Any]) -> str:

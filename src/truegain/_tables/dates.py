@@ -46,8 +46,4 @@ def _with_any_time(cells: pd.Series, day: str) -> pd.Series:
 
 
 def _parse(cells: pd.Series, spelling: str) -> pd.Series:
-    return (
-        pd.to_datetime(cells, format=spelling, errors="coerce", utc=True)
-        .dt.tz_localize(None)
-        .dt.as_unit("us")
-    )
+    return pd.to_datetime(cells, format=spelling, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")

@@ -69,14 +69,10 @@ def _read_workbook(content: bytes) -> Sheet:
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         grids = {name: _grid(book, name) for name in shown}
     except CalamineError as error:
-        raise BadInput(
-            f"it is not a workbook that can be opened ({error}). Unpack it, or save it as CSV."
-        ) from None
+        raise BadInput(f"it is not a workbook that can be opened ({error}). Unpack it, or save it as CSV.") from None
     tables = [name for name, grid in grids.items() if sum(filled(row) > 1 for row in grid[:200]) > 1]
     if len(tables) > 1:
-        raise BadInput(
-            f"the sheets {', '.join(map(repr, tables))} each hold a table. Hide or delete all but one."
-        )
+        raise BadInput(f"the sheets {', '.join(map(repr, tables))} each hold a table. Hide or delete all but one.")
     grid = grids[tables[0]] if tables else max(grids.values(), key=len, default=[])
     return sheet_of(enumerate(grid, 1), "row")
 
@@ -84,10 +80,7 @@ def _read_workbook(content: bytes) -> Sheet:
 def _grid(book: CalamineWorkbook, name: str) -> list[list[str]]:
     """A workbook keeps every number as a float, so the label 7 comes as 7.0."""
     rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-    return [
-        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
-        for row in rows
-    ]
+    return [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
 
 
 def _read_parquet(content: bytes) -> Sheet:

@@ -14,9 +14,7 @@ def column(frame: pd.DataFrame, name: str, role: str) -> str:
     """The frame's own spelling of `name`. `role` says what it is wanted for: "target", say."""
     found = matches(name, frame.columns)
     if len(found) > 1:
-        raise BadInput(
-            f"The {role} column {name!r} could be {' or '.join(map(repr, found))}. Spell it exactly."
-        )
+        raise BadInput(f"The {role} column {name!r} could be {' or '.join(map(repr, found))}. Spell it exactly.")
     if not found:
         raise BadInput(f"There is no column {name!r} ({role}). {suggest(name, map(str, frame.columns))}")
     return found[0]

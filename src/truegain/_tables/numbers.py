@@ -37,8 +37,6 @@ def is_code(cells: pd.Series) -> bool:
 
 def to_numbers(cells: pd.Series, mark: str) -> pd.Series:
     """Arrow's parser gives the nearest float, which pandas' own does not always."""
-    digits = cells.str.replace(r"^\+|[ ',]" if mark == "." else r"^\+|[ '.]", "", regex=True).str.replace(
-        ",", "."
-    )
+    digits = cells.str.replace(r"^\+|[ ',]" if mark == "." else r"^\+|[ '.]", "", regex=True).str.replace(",", ".")
     whole = digits.str.fullmatch(r"-?\d{1,18}").all()
     return pd.Series(pa.array(digits).cast(pa.int64() if whole else pa.float64()).to_numpy(), cells.index)

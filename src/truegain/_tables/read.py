@@ -31,13 +31,9 @@ def read_tables(paths: Iterable[Path | str], text: bool | Collection[str] = Fals
     frames = []
     for path, sheet in sheets:
         with _naming(path):
-            frames.append(
-                typed(sheet, [found for name in text or () for found in matches(name, sheet.cells)])
-            )
+            frames.append(typed(sheet, [found for name in text or () for found in matches(name, sheet.cells)]))
     joined = pd.concat(frames, ignore_index=True)
-    for name in joined.columns[
-        joined.dtypes == "object"
-    ]:  # numbers in one file, and words or nothing in another
+    for name in joined.columns[joined.dtypes == "object"]:  # numbers in one file, and words or nothing in another
         written = pd.concat([sheet.cells[name] for _, sheet in sheets], ignore_index=True)
         joined[name] = words(written)
     return joined

@@ -27,9 +27,7 @@ def read_records(text: str) -> Sheet:
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     check_size(len(records), len(keys))
     columns = ([record.get(key) for record in records.values()] for key in keys)
-    return Sheet(
-        pd.DataFrame(dict(zip(tidy_names(keys), columns, strict=True)), list(records), dtype=object), place
-    )
+    return Sheet(pd.DataFrame(dict(zip(tidy_names(keys), columns, strict=True)), list(records), dtype=object), place)
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
@@ -38,9 +36,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
     while found := _VALUE.search(text, end):
         line, counted = line + text.count("\n", counted, found.start()), found.start()
         if end and "\n" not in text[end:counted]:
-            raise BadInput(
-                f"line {line} goes on after its JSON value. Put one object on each line, with no comma."
-            )
+            raise BadInput(f"line {line} goes on after its JSON value. Put one object on each line, with no comma.")
         try:
             value, end = decoder.raw_decode(text, counted)
         except json.JSONDecodeError as error:

@@ -23,10 +23,7 @@ def typed(sheet: Sheet, as_text: Collection[str] = ()) -> pd.DataFrame:
     columns = {name: _Column(sheet, name) for name in sheet.cells if name not in as_text}
     marks = {column.marks[0] for column in columns.values() if len(column.marks) == 1}
     return pd.DataFrame(
-        {
-            name: columns[name].values(marks) if name in columns else words(sheet.cells[name])
-            for name in sheet.cells
-        }
+        {name: columns[name].values(marks) if name in columns else words(sheet.cells[name]) for name in sheet.cells}
     )
 
 
@@ -69,7 +66,7 @@ class _Column:
             return next(iter(file_marks))
         if self.sheet.separator == "," or (self.sheet.separator != ";" and numbers.is_plain(self.bare)):
             return "."
-        self._refuse(
+        return self._refuse(
             doubtful,
             "may have decimals or thousands. Save the numbers without thousands separators, "
             "in a file with commas between its cells, or as a workbook",
@@ -90,23 +87,15 @@ class _Column:
     def _refuse_typos(self) -> None:
         point, comma = self.fits["."], self.fits[","]
         if (point | comma).all() and not self.marks and self.bare.str.fullmatch(r".*\d,\d\d?").any():
-            self._refuse(
-                ~max(point, comma, key=pd.Series.sum), "has another decimal mark than the others. Use one"
-            )
+            self._refuse(~max(point, comma, key=pd.Series.sum), "has another decimal mark than the others. Use one")
         fit = max(point, comma, key=pd.Series.sum)
         found = self.bare[fit]
-        if (
-            not fit.all()
-            and _few(~fit)
-            and (found.str.contains("[.,]").any() or found.nunique() > _MEASUREMENTS)
-        ):
+        if not fit.all() and _few(~fit) and (found.str.contains("[.,]").any() or found.nunique() > _MEASUREMENTS):
             self._refuse(~fit, "is not a number like the others. Correct it, or empty the cell")
 
     def _refuse(self, wrong: pd.Series, why: str) -> NoReturn:
         number = wrong.idxmax()
-        raise BadInput(
-            f"{self.sheet.place} {number}, column {self.name!r}: {self.cells[number][:60]!r} {why}."
-        )
+        raise BadInput(f"{self.sheet.place} {number}, column {self.name!r}: {self.cells[number][:60]!r} {why}.")
 
 
 def _few(wrong: pd.Series) -> bool:
@@ -118,6 +107,4 @@ def _refuse_totals(sheet: Sheet) -> None:
     last = sheet.cells.iloc[-1]
     for name, word in last[last.str.fullmatch(_TOTAL)].items():
         if len(sheet.cells) > 2 and (sheet.cells[name] == word).sum() == 1:
-            raise BadInput(
-                f"{sheet.place} {last.name} is a row of totals ({word!r}), and no item. Delete it."
-            )
+            raise BadInput(f"{sheet.place} {last.name} is a row of totals ({word!r}), and no item. Delete it.")

@@ -20,7 +20,5 @@ def csv_text(frame: pd.DataFrame) -> str:
 def _as_text(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
-    text = cell.replace("\r\n", "\n").replace(
-        "\r", "\n"
-    )  # a bare return goes unquoted, and would start a row
+    text = cell.replace("\r\n", "\n").replace("\r", "\n")  # a bare return goes unquoted, and would start a row
     return f"'{text}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else text

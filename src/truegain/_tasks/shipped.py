@@ -20,7 +20,5 @@ def joined(head: str, parts: Iterable[Path]) -> str:
         top = [docstring, *(s for s in statements if isinstance(s, ast.Import | ast.ImportFrom))]
         imports |= {ast.unparse(s) for s in top[1:] if not getattr(s, "level", 0)}
         bodies.append("\n".join(text.splitlines()[top[-1].end_lineno :]).strip() + "\n")
-    listed = "".join(
-        f"{line}\n" for line in sorted(imports, key=lambda line: (line.startswith("from"), line))
-    )
+    listed = "".join(f"{line}\n" for line in sorted(imports, key=lambda line: (line.startswith("from"), line)))
     return "\n".join([head, listed, "\n\n".join(bodies)])

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -33,7 +34,7 @@ def main() -> None:
         code = 127
     else:
         for wait in (program.wait, lambda: sys.stdin.buffer.read(1)):
-            threading.Thread(target=lambda wait=wait: (wait(), over.set()), daemon=True).start()
+            threading.Thread(target=_set_after, args=(wait, over), daemon=True).start()
         # A fork of the host would hold our input open after the host has gone.
         while not over.wait(0.5) and (sys.platform == "win32" or os.getppid() == orders["host"]):
             pass
@@ -41,6 +42,11 @@ def main() -> None:
     if orders["scratch"]:
         remove(orders["scratch"])
     _exit_with(code)
+
+
+def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
+    wait()
+    event.set()
 
 
 def adopt_orphans() -> None:

@@ -78,7 +78,9 @@ def shipped_cards(only: Sequence[str], each: int) -> tuple[list[Card], list[str]
         for topic, t in usable
         for n in range(each)
     ]
-    warning = f"{len(wanted) - len(usable)} templates need LightGBM or SHAP, and are left out. Install the 'analyst' extra."
+    warning = (
+        f"{len(wanted) - len(usable)} templates need LightGBM or SHAP, and are left out. Install the 'analyst' extra."
+    )
     return cards, [warning] * (len(usable) < len(wanted))
 
 

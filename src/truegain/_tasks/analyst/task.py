@@ -59,9 +59,7 @@ class AnalystTask:
         self._held = [t for n, t in enumerate(templates) if int((n + 1) * share) > int(n * share)]
         self._open = [template for template in templates if template not in self._held]
         if len(self._open if context.budget else self._held) < 2:
-            raise BadInput(
-                "Too few cards: two folds need cards from at least two templates outside the holdout."
-            )
+            raise BadInput("Too few cards: two folds need cards from at least two templates outside the holdout.")
         self.info = self._describe(cards, warnings)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
@@ -74,9 +72,7 @@ class AnalystTask:
         given = {"instructions": self._options.instructions or "", "labels": None}
         try:
             for learn, score in self._folds(split):
-                sessions.append(
-                    Session(source, given, self._options, self._client, draw_of(split), self._agent)
-                )
+                sessions.append(Session(source, given, self._options, self._client, draw_of(split), self._agent))
                 sessions[-1].learn(self._of(learn), self._mark)
                 sessions[-1].answer(self._of(score))
                 answered += self._of(score)
@@ -85,9 +81,7 @@ class AnalystTask:
         found = outcome.scored(sessions, answered, self._mark, source)
         assert found.items is not None
         steps = [trace.steps for session in sessions for trace in session.traces]
-        return replace(
-            found, items=found.items.assign(topic=[self._cards[i.id].topic for i in answered], steps=steps)
-        )
+        return replace(found, items=found.items.assign(topic=[self._cards[i.id].topic for i in answered], steps=steps))
 
     def _folds(self, split: Split) -> list[tuple[list[str], list[str]]]:
         if split.part == "holdout" and self._open:
@@ -168,9 +162,7 @@ class _ShippedProposer:
             return Proposal(failure="The built-in proposer has no combination left to try.")
         edit, source = ideas[brief.slot]
         score = brief.history[brief.parent].score
-        cue = f"trial {brief.parent} has " + (
-            "no score in the brief" if score is None else f"accuracy {score:.6g}"
-        )
+        cue = f"trial {brief.parent} has " + ("no score in the brief" if score is None else f"accuracy {score:.6g}")
         return Proposal(
             Rationale(cue, "similar cards show which method fits", edit, "accuracy rises by 5 points"), source
         )
@@ -178,6 +170,4 @@ class _ShippedProposer:
 
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
-    return {"candidate.py": analysts()["ds_knn"]} | {
-        f"systems/{name}.py": text for name, text in analysts().items()
-    }
+    return {"candidate.py": analysts()["ds_knn"]} | {f"systems/{name}.py": text for name, text in analysts().items()}

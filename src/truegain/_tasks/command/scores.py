@@ -32,9 +32,7 @@ def read_scores(output: str) -> Printed:
     if len({row["id"] for row in rows}) < len(rows):
         raise Unreadable("the command printed one id twice")
     feedback = [
-        f"{r['id']}: {r['feedback']}" if "id" in r else str(r["feedback"])
-        for r in records
-        if r.get("feedback")
+        f"{r['id']}: {r['feedback']}" if "id" in r else str(r["feedback"]) for r in records if r.get("feedback")
     ]
     return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS])
 

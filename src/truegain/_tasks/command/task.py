@@ -57,9 +57,7 @@ class CommandTask:
         [(code, printed, complaints)] = map_guests(lambda _: self._run(source, split), [None])
         if code == TRY_LATER:
             raise Outage(f"The command asked to be tried later. {complaints[-300:]}".strip())
-        evidence = [
-            Evidence("output", "exception.txt" if code else "output.txt", complaints[-OUTPUT_CHARACTERS:])
-        ]
+        evidence = [Evidence("output", "exception.txt" if code else "output.txt", complaints[-OUTPUT_CHARACTERS:])]
         evidence = [each for each in evidence if each.text]
         try:
             if code != 0:
@@ -75,9 +73,7 @@ class CommandTask:
         except Unreadable as flaw:
             return Outcome(error=str(flaw), evidence=tuple(evidence))
         if items and not self._options.items:
-            raise BadInput(
-                "The command prints per-item scores. Set `items` to the number of items in its holdout."
-            )
+            raise BadInput("The command prints per-item scores. Set `items` to the number of items in its holdout.")
         evidence += [Evidence("feedback", "feedback.txt", feedback)] * bool(feedback)
         return Outcome(score, items=pd.DataFrame(items) if items else None, evidence=tuple(evidence))
 

@@ -56,9 +56,7 @@ def _moves(brief: Brief) -> Iterator[Move]:
     confused, dead = _line(parent, "confusions.txt", "- "), _line(parent, "mechanisms.txt", "Dead mechanism")
     yield Move(10, ("Neighbours",), {}, "the model has never seen how such items are answered", points=10)
     if dead and added:
-        yield Move(
-            9, added[1:] or ("Neighbours",), settings, "a mechanism that never acts adds nothing", dead, 0
-        )
+        yield Move(9, added[1:] or ("Neighbours",), settings, "a mechanism that never acts adds nothing", dead, 0)
     for place, (name, why) in enumerate(ADDITIONS.items()):
         if name not in added and not (name == "Cues" and "Verified" in added):
             others = tuple(each for each in added if (each, name) != ("Cues", "Verified"))
@@ -67,11 +65,7 @@ def _moves(brief: Brief) -> Iterator[Move]:
             yield Move(8 if cue else (5 - place / 2) * can_act, (name, *others), settings, why, cue)
     if brief.facts["training_characters"] < FITS_IN_A_PROMPT:
         yield Move(6, ("Everything",), {}, "similarity misses examples that would help")
-    costly = (
-        _line(parent, "tokens.txt", "Each item took")
-        if parent.metrics.get("input_tokens", 0) > 2_000
-        else None
-    )
+    costly = _line(parent, "tokens.txt", "Each item took") if parent.metrics.get("input_tokens", 0) > 2_000 else None
     for urgency, count in ((7, 12), (8.5 if costly else 3.2, 3), (2, 24), (1, 9), (0.5, 1), (0.2, 48)):
         why = "more examples cover more labels" if count > 6 else "distant examples cost tokens and mislead"
         change = settings | {"neighbours": count}

@@ -86,11 +86,7 @@ def _asked(request: dict[str, Any]) -> Any:
 
 
 def _plain(value: Any, depth: int) -> Any:
-    if (
-        type(value).__module__ == "candidate"
-        and hasattr(value, "__dict__")
-        and not isinstance(value, dict | list)
-    ):
+    if type(value).__module__ == "candidate" and hasattr(value, "__dict__") and not isinstance(value, dict | list):
         value = {name: each for name, each in vars(value).items() if each is not task}
     if isinstance(value, str) or depth > 8:
         return value if isinstance(value, str) else None
@@ -106,9 +102,7 @@ def _mark_branches(tree: ast.Module, module: ModuleType) -> None:
     global ran
     for node in list(ast.walk(tree)):
         for body, kind in _bodies(node):
-            start = int(
-                isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant)
-            )  # a docstring
+            start = int(isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant))  # a docstring
             mark = ast.parse(f"__ran__[{len(branches)}] = 1").body[0]
             for part in ast.walk(mark):
                 ast.copy_location(part, body[0])

@@ -44,9 +44,7 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     if target in columns:
         raise BadInput(f"{target!r} is the target, so it cannot also be the input.")
     if not options.input and len(columns) != 1:
-        raise BadInput(
-            f"Name the column to ask the model about with --input. The file has: {', '.join(table)}."
-        )
+        raise BadInput(f"Name the column to ask the model about with --input. The file has: {', '.join(table)}.")
     warnings: list[str] = []
 
     def read(name: str, paths: Sequence[str]) -> list[Item]:
@@ -58,15 +56,11 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
         if not 0 < len(items) <= MAX_ITEMS:
             raise BadInput(f"{paths[0]} must have from 1 to {MAX_ITEMS:,} items with an input and an answer.")
         if len(items) < len(own):
-            warnings.append(
-                f"{len(own) - len(items):,} items of {paths[0]} have no input or answer, and are left out."
-            )
+            warnings.append(f"{len(own) - len(items):,} items of {paths[0]} have no input or answer, and are left out.")
         return items
 
     train = read("train", options.data)
-    train, test = (
-        (train, read("test", [options.test])) if options.test else _carve(train, options.holdout * len(train))
-    )
+    train, test = (train, read("test", [options.test])) if options.test else _carve(train, options.holdout * len(train))
     wanted = min(VALIDATION_SHARE * len(train), MOST_VALIDATION_ITEMS)
     train, val = (train, read("val", [options.val])) if options.val else _carve(train, wanted)
     if not train or not val:
@@ -75,9 +69,7 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
         raise BadInput(
             f"The training size is {options.train_size:,}, and only {len(train):,} items are left to learn from."
         )
-    return Splits(
-        train, val, test, columns, [*warnings, *_overlaps(training=train, validation=val, test=test)]
-    )
+    return Splits(train, val, test, columns, [*warnings, *_overlaps(training=train, validation=val, test=test)])
 
 
 def inputs(table: pd.DataFrame, columns: Sequence[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -28,14 +27,11 @@ class Marker:
         self.scoring = options.scoring or _likely_scoring(known)
         self._tolerance = options.tolerance
         self._scorer = options.scorer and _load_scorer(options.scorer, context)
-        self._separator = options.separator or next(
-            (s for s in ";|,." if any(s in each for each in known)), ";"
-        )
+        self._separator = options.separator or next((s for s in ";|,." if any(s in each for each in known)), ";")
         # A heading that every answer has, such as "Charges:", is no part of the answer.
-        heading = (
-            re.match(r"\w+(?=[:：])", os.path.commonprefix(list(known))) if self.scoring == "set" else None
-        )
-        self._heading = re.compile(rf"^\W*{heading[0]}\W*|<\w+>\s*$") if heading else None
+        heading = re.match(r"\w+(?=[:：])", known[0])
+        is_shared = heading and all(each.startswith(heading[0]) for each in known)
+        self._heading = re.compile(rf"^\W*{heading[0]}\W*|<\w+>\s*$") if heading and is_shared else None
         self._spellings = defaultdict(set)
         for label in known:
             self._spellings[_loose(label)].add(_folded(label))
@@ -131,9 +127,7 @@ def _own_score(scorer: Callable[[str, str], float], answer: str, truth: str) -> 
     try:
         score = float(scorer(answer, truth))
     except Exception as error:
-        raise BadInput(
-            f"The scorer failed on the answer {answer[:60]!r}: {type(error).__name__}: {error}"
-        ) from None
+        raise BadInput(f"The scorer failed on the answer {answer[:60]!r}: {type(error).__name__}: {error}") from None
     if not (math.isfinite(score) and 0 <= score <= 1):
         raise BadInput(f"The scorer gave {score}. It must give a number from 0 to 1.")
     return score

@@ -13,9 +13,7 @@ MOST_PROMPT_CHARACTERS = 3_000_000
 
 def check(sessions: Sequence[Session]) -> tuple[list[str], str]:
     """The warnings, and the fuller account for the proposer. What is alive in any session is alive."""
-    never = sorted(
-        key for key in sessions[0].branches if not any(each.branches.get(key) for each in sessions)
-    )
+    never = sorted(key for key in sessions[0].branches if not any(each.branches.get(key) for each in sessions))
     found = [list(_dead_memory(session)) for session in sessions]
     dead = [f"{DEAD} {finding}" for finding in found[0] if all(finding in each for each in found)][:10]
     if working := [str(line) for line, _, works in never if works]:

@@ -36,16 +36,10 @@ def scored(
     state, faults = sessions[0].state, [trace.fault for trace in traces if trace.fault]
     warnings, account = mechanisms.check(sessions)
     if _holds_items(source, items):
-        warnings.append(
-            "The candidate holds a table of the items that it was shown. Trust only its holdout score."
-        )
-    errors = "".join(
-        f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items()
-    )
+        warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
+    errors = "".join(f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items())
     if faults:
-        warnings.append(
-            f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}."
-        )
+        warnings.append(f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}.")
     read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)
     texts = [
         ("errors", "errors.txt", errors),
@@ -98,21 +92,15 @@ def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[s
 
 
 def _traces(table: pd.DataFrame) -> str:
-    worst = table.sort_values("score", kind="stable")[
-        ["score", "label", "answer", "input", "prompt", "reply"]
-    ]
-    return "".join(
-        json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records")
-    )
+    worst = table.sort_values("score", kind="stable")[["score", "label", "answer", "input", "prompt", "reply"]]
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records"))
 
 
 def _confusions(table: pd.DataFrame) -> str:
     wrong = table[table["score"] < 1]
     pairs = Counter(zip(wrong["label"].str[:80], wrong["answer"].str[:80], strict=True)).most_common(10)
     return "".join(
-        f"- {label!r} was answered {answer!r} {count} times\n"
-        for (label, answer), count in pairs
-        if count > 1
+        f"- {label!r} was answered {answer!r} {count} times\n" for (label, answer), count in pairs if count > 1
     )
 
 

@@ -87,9 +87,7 @@ class Session:
         online = self._options.learning == "online"
         with self._guest() as guest:
             try:
-                before = _json(
-                    self._call(guest.call, self.learning, [], "build", given=self._task, state=None)
-                )
+                before = _json(self._call(guest.call, self.learning, [], "build", given=self._task, state=None))
                 for batch in [[item] for item in items] if online else [items]:
                     results = [self._result(guest, item, mark if online else None) for item in batch]
                     self._call(guest.call, self.learning, batch, "learn", results=results)
@@ -172,9 +170,7 @@ class Session:
         with spawn(DRIVER, self._source, limits, self._respond) as guest:
             yield guest
 
-    def _call(
-        self, call: Callable[..., Any], trace: Trace, items: Sequence[Item], name: str, **arguments: Any
-    ) -> Any:
+    def _call(self, call: Callable[..., Any], trace: Trace, items: Sequence[Item], name: str, **arguments: Any) -> Any:
         self._turns.now = Turn(trace, items, self._options.max_calls * max(len(items), 1))
         return call(name, **arguments)
 

@@ -41,7 +41,9 @@ def write(mechanisms: Sequence[str], settings: Mapping[str, int]) -> str:
     parts = dict.fromkeys(part for mechanism in mechanisms for part in NEEDS[mechanism])
     head = '"""A harness around a frozen model. Build it as `Harness(llm, task)`."""\n'
     body = "".join(f"    {name} = {value}\n" for name, value in sorted(settings.items())) or "    pass\n"
-    return f"{joined(head, (PARTS / f'{part}.py' for part in parts))}\n\nclass Harness({', '.join(mechanisms)}):\n{body}"
+    return (
+        f"{joined(head, (PARTS / f'{part}.py' for part in parts))}\n\nclass Harness({', '.join(mechanisms)}):\n{body}"
+    )
 
 
 def read(source: str) -> tuple[tuple[str, ...], dict[str, int]] | None:
@@ -49,6 +51,4 @@ def read(source: str) -> tuple[tuple[str, ...], dict[str, int]] | None:
     found = re.search(r"^class Harness\((.+)\):\n((?:.+\n)+)\Z", source, re.MULTILINE)
     if not found or not set(mechanisms := tuple(found[1].split(", "))) <= set(NEEDS):
         return None
-    return mechanisms, {
-        name: int(value) for name, value in re.findall(r"(\w+) = (\d{1,6})$", found[2], re.MULTILINE)
-    }
+    return mechanisms, {name: int(value) for name, value in re.findall(r"(\w+) = (\d{1,6})$", found[2], re.MULTILINE)}

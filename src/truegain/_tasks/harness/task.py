@@ -70,13 +70,9 @@ class HarnessTask:
             raise BadInput("The winner failed, so it has no memory to predict with.")
         session = self._session(source, Split())
         session.state = files["memory.json"]
-        session.answer(
-            [Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)]
-        )
+        session.answer([Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)])
         spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
-        return pd.DataFrame(
-            {"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]}
-        )
+        return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
 
     def _session(self, source: str, split: Split) -> Session:
         return Session(source, self._given, self._options, self._client, draw_of(split))
@@ -141,6 +137,4 @@ def contract(options: FrozenOptions) -> str:
 
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
-    return {"candidate.py": systems()["knn_top6"]} | {
-        f"systems/{name}.py": text for name, text in systems().items()
-    }
+    return {"candidate.py": systems()["knn_top6"]} | {f"systems/{name}.py": text for name, text in systems().items()}

@@ -53,9 +53,7 @@ class Layout:
         return read_tables([path], [name for name, kind in self.types.items() if kind == "category"])
 
     def features(self, table: pd.DataFrame) -> pd.DataFrame:
-        cells = {
-            name: _cells(table[column(table, name, "feature")], kind) for name, kind in self.types.items()
-        }
+        cells = {name: _cells(table[column(table, name, "feature")], kind) for name, kind in self.types.items()}
         return pd.DataFrame(cells).reset_index(drop=True)
 
     def rows(self, table: pd.DataFrame) -> Rows:
@@ -67,9 +65,7 @@ class Layout:
             return Rows(features, target, _hashes(features, target))
         cells = table[column(table, name, "group" if self.group else "time")]
         if cells.hasnans:
-            raise BadInput(
-                f"The column {name!r} is empty in {cells.isna().sum():,} rows. Fill or delete them."
-            )
+            raise BadInput(f"The column {name!r} is empty in {cells.isna().sum():,} rows. Fill or delete them.")
         keys = cells.astype(str).to_numpy(object) if self.group else _cells(cells, self.types[name])
         return Rows(features, target, np.asarray(keys))
 
@@ -116,9 +112,7 @@ def _cells(cells: pd.Series, kind: str) -> Any:
     else:
         read = pd.to_numeric(cells.astype("str") if type_of(cells) == "date" else cells, errors="coerce")
     if len(wrong := cells[read.isna() & cells.notna()]):
-        raise BadInput(
-            f"The column {cells.name!r} should hold {kind}s, and holds {str(wrong.iloc[0])[:40]!r}."
-        )
+        raise BadInput(f"The column {cells.name!r} should hold {kind}s, and holds {str(wrong.iloc[0])[:40]!r}.")
     values = read.to_numpy(float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)
 

@@ -37,7 +37,7 @@ def measure(samples: Sequence[Sample]) -> tuple[dict[str, float], list[str]]:
 
 
 def arrays(rows: pd.DataFrame) -> dict[str, np.ndarray]:
-    if all(dtype == float for dtype in rows.dtypes):
+    if all(dtype == "float64" for dtype in rows.dtypes):
         return dict(zip(rows.columns, rows.to_numpy().T, strict=True))
     return {name: cells.to_numpy() for name, cells in rows.items()}
 

@@ -20,10 +20,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "clip": (np.clip, 3, 3),
     "isna": (pd.isna, 1, 1),
     "fillna": (lambda values, fill: np.where(pd.isna(values), fill, values), 2, 2),
-    **{
-        name: (getattr(np, name), 1, 1)
-        for name in ["abs", "log", "log1p", "exp", "sqrt", "sin", "cos", "tanh"]
-    },
+    **{name: (getattr(np, name), 1, 1) for name in ["abs", "log", "log1p", "exp", "sqrt", "sin", "cos", "tanh"]},
 }
 COMPARISONS = {
     "==": np.equal,

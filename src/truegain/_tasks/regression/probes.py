@@ -23,9 +23,7 @@ class Sweep:
     predictions: np.ndarray  # by row, then by value
 
 
-def is_consistent(
-    model: Model, rows: pd.DataFrame, predictions: np.ndarray, rng: np.random.Generator
-) -> bool:
+def is_consistent(model: Model, rows: pd.DataFrame, predictions: np.ndarray, rng: np.random.Generator) -> bool:
     order = rng.permutation(len(rows)).tolist()
     batches = [order[:2_000], *([row] for row in order[-SINGLE_ROWS:])]
     slack = ROUNDING * predictions.std() + 1e-6 * np.abs(predictions).max()
@@ -46,9 +44,7 @@ def perturbed(features: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         first, second = cells.to_numpy()[own], cells.to_numpy()[other]
         is_measured = np.nansum(first % 1) > 0
         with np.errstate(over="ignore"):
-            columns[name] = first + is_measured * rng.uniform(0, 0.2, len(own)) * np.nan_to_num(
-                second - first
-            )
+            columns[name] = first + is_measured * rng.uniform(0, 0.2, len(own)) * np.nan_to_num(second - first)
     return pd.DataFrame(columns)
 
 

@@ -60,7 +60,7 @@ class Quiz:
         ]
         drawn = []
         for kind in kinds if self._tolerance else ():
-            rng.shuffle(self._moves)  # type: ignore[arg-type]
+            rng.shuffle(self._moves)
             drawn += [question for question, _ in zip(kind(), range(EACH_KIND), strict=False)]
         return drawn
 
@@ -70,9 +70,7 @@ class Quiz:
             if rivals := weaker[-3:]:
                 listed = sorted([moved, *rivals], key=lambda sweep: sweep.feature)
                 changes = "; ".join(_change(sweep, 0, -1) for sweep in listed)
-                text = (
-                    f"Take the row {self._row(row)}. Which change alone moves the prediction most: {changes}?"
-                )
+                text = f"Take the row {self._row(row)}. Which change alone moves the prediction most: {changes}?"
                 choices = [quoted(sweep.feature) for sweep in listed]
                 yield Question("attribution", f"{text} Name the feature.", quoted(moved.feature), 0, choices)
 
@@ -93,9 +91,7 @@ class Quiz:
 
     def _counterfactual(self) -> Iterator[Question]:
         for sweep, row, along in self._moves:
-            alone = [
-                at for at, value in enumerate(along) if (abs(along - value) < self._tolerance).sum() == 1
-            ]
+            alone = [at for at, value in enumerate(along) if (abs(along - value) < self._tolerance).sum() == 1]
             if alone:
                 at, letters = alone[row % len(alone)], "ABCDE"[: len(along)]
                 values = ", ".join(f"{a}) {_cell(v)}" for a, v in zip(letters, sweep.values, strict=True))

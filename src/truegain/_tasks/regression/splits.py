@@ -37,9 +37,7 @@ def folds(keys: np.ndarray, replicate: int, *, by_time: bool) -> list[Fold]:
     if by_time:
         size = len(names) // (FOLDS + 1)
         starts = range(len(names) - FOLDS * size, len(names), size)
-        return [
-            (np.flatnonzero(units < at), np.flatnonzero((at <= units) & (units < at + size))) for at in starts
-        ]
+        return [(np.flatnonzero(units < at), np.flatnonzero((at <= units) & (units < at + size))) for at in starts]
     fold_of = np.empty(len(names), int)
     shuffled = np.random.RandomState(FOLD_SEED + replicate).permutation(len(names))
     for number, members in enumerate(np.array_split(shuffled, FOLDS)):

@@ -64,9 +64,7 @@ class RegressionTask:
         def fit(number: int) -> Fit:
             train, test = folds[number]
             wanted = None if number else asked
-            return fit_fold(
-                source, rows.take(train), rows.features.take(test), self._limits, wanted, outputs[number]
-            )
+            return fit_fold(source, rows.take(train), rows.features.take(test), self._limits, wanted, outputs[number])
 
         try:
             fits = map_guests(fit, range(len(folds)))
@@ -139,14 +137,10 @@ class RegressionTask:
             return f"it prints no formula with a fidelity of {least:g}"
         return None
 
-    def _scored(
-        self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool
-    ) -> Outcome:
+    def _scored(self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool) -> Outcome:
         power = 2 if self.info.rooted else 1
         tested = rows.take(np.concatenate([test for _, test in folds]))
-        losses = [
-            np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)
-        ]
+        losses = [np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)]
         scores = [float(loss.mean() ** (1 / power)) for loss in losses]
         predictions = np.concatenate([fit.predictions for fit in fits])
         if held:

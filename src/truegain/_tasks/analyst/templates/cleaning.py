@@ -45,8 +45,7 @@ def money_as_text(rng: Generator) -> Problem:
     written = [f"(${x:,.2f})" if back else f"${x:,.2f}" for x, back in zip(amounts, refund, strict=True)]
     return Problem(
         pd.DataFrame({"invoice": range(1001, 1121), "amount": written}),
-        "`amount` is written as accountants do, with negative amounts in parentheses. Give the net total "
-        "in dollars.",
+        "`amount` is written as accountants do, with negative amounts in parentheses. Give the net total in dollars.",
         """
         size = df.amount.str.replace("[$,()]", "", regex=True).astype(float)
         print(size.where(~df.amount.str.startswith("("), -size).sum())
@@ -88,8 +87,7 @@ def untidy_names(rng: Generator) -> Problem:
     city = rng.choice(cities)
     return Problem(
         pd.DataFrame({"customer": range(1, 401), "city": rng.choice(spellings, 400)}),
-        f"Customers typed their own `city`, careless of case and of spaces around it. How many live in "
-        f"{city}?",
+        f"Customers typed their own `city`, careless of case and of spaces around it. How many live in {city}?",
         f"""
         print((df.city.str.strip().str.lower() == "{city.lower()}").sum())
         """,

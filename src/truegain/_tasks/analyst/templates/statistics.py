@@ -56,8 +56,7 @@ def chi_square(rng: Generator) -> Problem:
     bought = rng.random(240) < np.where(page == "A", 0.2, 0.35)
     return Problem(
         pd.DataFrame({"page": page, "bought": np.where(bought, "yes", "no")}),
-        "Is `bought` independent of `page`? Give Pearson's chi-square statistic, with no continuity "
-        "correction.",
+        "Is `bought` independent of `page`? Give Pearson's chi-square statistic, with no continuity correction.",
         """
         from scipy import stats
         print(stats.chi2_contingency(pd.crosstab(df.page, df.bought), correction=False).statistic)

@@ -16,9 +16,7 @@ class Contrasts(Neighbours):
 
     def learn(self, result: dict[str, Any]) -> None:
         if result["was_correct"] is False:
-            self.memory["mistakes"].append(
-                [result["input"], result["ground_truth"], result["prediction"][:80]]
-            )
+            self.memory["mistakes"].append([result["input"], result["ground_truth"], result["prediction"][:80]])
         super().learn(result)
 
     def sections(self, input: str) -> list[str]:

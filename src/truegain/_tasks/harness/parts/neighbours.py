@@ -27,6 +27,4 @@ class Neighbours(Base):
         return [self.memory["examples"][number] for number in self.index.nearest(input, count)]
 
     def sections(self, input: str) -> list[str]:
-        return [
-            f"Input: {text}\nAnswer: {label}" for text, label in self.similar(input, self.neighbours)[::-1]
-        ]
+        return [f"Input: {text}\nAnswer: {label}" for text, label in self.similar(input, self.neighbours)[::-1]]

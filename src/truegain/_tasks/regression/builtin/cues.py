@@ -20,9 +20,7 @@ class Finding(NamedTuple):
 def findings(trial: SeenTrial) -> list[Finding]:
     """The terms that the residuals point at, the strongest first."""
     found = _FINDING.finditer(trial.files.get("residuals.txt", ""))
-    return sorted(
-        (Finding(float(m[4]), m[1], m[2], float(m[3]) / 100, m[0][2:]) for m in found), reverse=True
-    )
+    return sorted((Finding(float(m[4]), m[1], m[2], float(m[3]) / 100, m[0][2:]) for m in found), reverse=True)
 
 
 def figure(trial: SeenTrial, words: str) -> tuple[float, str] | None:

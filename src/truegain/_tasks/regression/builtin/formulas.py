@@ -35,12 +35,8 @@ class FormulaProposer:
         edits = [f"set {name} to {source.spelled(value)}" for name, value in move.change.items()]
         if not own:
             edits.insert(0, "replace the model by a formula whose terms are chosen and pruned in each fit")
-        expected = (
-            cues.expected_fall(brief, move.share) if move.share else f"{brief.metric.name} rises a little"
-        )
-        rationale = Rationale(
-            move.cue or cues.standing(brief), move.mechanism, ", and ".join(edits), expected
-        )
+        expected = cues.expected_fall(brief, move.share) if move.share else f"{brief.metric.name} rises a little"
+        rationale = Rationale(move.cue or cues.standing(brief), move.mechanism, ", and ".join(edits), expected)
         seal(rationale)
         return Proposal(rationale, source.write(settings | move.change, brief.source if own else None))
 
@@ -71,9 +67,7 @@ def _targeted(brief: Brief, settings: Settings, strong: list[cues.Finding]) -> I
     growth, tails = cues.figure(parent, "with the prediction at"), cues.figure(parent, "kurtosis is")
     if brief.facts["positive_target"] and not settings["LOG_TARGET"]:
         cue = f"the residuals' size correlates {growth[1]}" if growth and growth[0] > GROWING_ERRORS else None
-        yield Move(
-            9 if cue else 4.5, {"LOG_TARGET": True}, "the effects multiply instead of adding up", cue, 0.04
-        )
+        yield Move(9 if cue else 4.5, {"LOG_TARGET": True}, "the effects multiply instead of adding up", cue, 0.04)
     if settings["LOSS"] == "squared":
         cue = f"the residuals' {tails[1]}" if tails and tails[0] > HEAVY_TAILS else None
         yield Move(6 if cue else 1, {"LOSS": "huber"}, "a few outliers pull the fit", cue, 0.02)
@@ -83,9 +77,7 @@ def _targeted(brief: Brief, settings: Settings, strong: list[cues.Finding]) -> I
     if brief.facts["front"]:
         longest = brief.facts["max_terms"] or 40
         for place, terms in enumerate(size for size in SHORTER if size < longest):
-            yield Move(
-                8 - place / 2, {"MAX_TERMS": terms}, "the strongest terms carry most of the fit", share=0
-            )
+            yield Move(8 - place / 2, {"MAX_TERMS": terms}, "the strongest terms carry most of the fit", share=0)
 
 
 def _general(brief: Brief, settings: Settings) -> Iterator[Move]:

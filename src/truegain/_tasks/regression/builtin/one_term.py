@@ -30,9 +30,7 @@ class OneTermProposer:
         if not fresh:
             return Proposal(failure="The built-in proposer has no term left to try.")
         shape, term, cue, share = fresh[brief.slot % len(fresh)]
-        rationale = Rationale(
-            cue, MECHANISMS[shape], f"add the term {term}", cues.expected_fall(brief, share)
-        )
+        rationale = Rationale(cue, MECHANISMS[shape], f"add the term {term}", cues.expected_fall(brief, share))
         seal(rationale)
         line = f"        terms[{term!r}] = {_python(term)}\n"
         return Proposal(rationale, brief.source.replace(ANCHOR, line + ANCHOR, 1))
@@ -78,7 +76,5 @@ def _python(term: str) -> str:
         elif kind in ("name", "column"):
             words.append(f"X[{text!r}]")
         else:
-            words.append(
-                {",": ", ", "*": " * "}.get(text, f" {text} " if text in ("+", "-", ">", "==") else text)
-            )
+            words.append({",": ", ", "*": " * "}.get(text, f" {text} " if text in ("+", "-", ">", "==") else text))
     return "".join(words)

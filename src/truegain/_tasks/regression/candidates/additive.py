@@ -31,12 +31,8 @@ class Additive:
                 quartiles = cells.quantile([0.25, 0.5, 0.75], "nearest").tolist()
                 knots = sorted(set(quartiles) - {cells.min(), cells.max()})
                 self.numbers[name] = quartiles[1], cells.hasnans, knots
-        counts = {
-            name: X[name].value_counts().head(20) for name in X.select_dtypes(exclude=["number", "bool"])
-        }
-        self.levels = [
-            (name, level) for name in counts for level, n in counts[name].items() if 5 <= n < len(X)
-        ]
+        counts = {name: X[name].value_counts().head(20) for name in X.select_dtypes(exclude=["number", "bool"])}
+        self.levels = [(name, level) for name in counts for level, n in counts[name].items() if 5 <= n < len(X)]
         terms = self.terms(X)
         values = np.column_stack(list(terms.values())).astype(float)
         scale = np.where(values.std(axis=0) > 0, values.std(axis=0), 1)
@@ -48,7 +44,5 @@ class Additive:
         return self.constant + np.column_stack(list(self.terms(X).values())) @ list(self.slopes.values())
 
     def __str__(self) -> str:
-        lines = [
-            f"    {'-' if slope < 0 else '+'} {abs(slope):.5g}*{text}" for text, slope in self.slopes.items()
-        ]
+        lines = [f"    {'-' if slope < 0 else '+'} {abs(slope):.5g}*{text}" for text, slope in self.slopes.items()]
         return "\n".join([f"y = {self.constant:.10g}", *lines])

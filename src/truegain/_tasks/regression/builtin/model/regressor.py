@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from .selection import K, Selection
+from .selection import Selection
 from .settings import LOG_TARGET, LOSS, MAX_TERMS, SEED
 from .terms import Table, Term, describe, number, rounded
 
 SELECTION_ROWS = 10_000  # the terms of a longer table are chosen on a sample
-K.update(power=1.0, eb=1.0)
+ROUNDS = 3
 
 
 class FormulaRegressor:
@@ -30,7 +30,7 @@ class FormulaRegressor:
         if not selection.factors:
             return
         fitted = None
-        for _ in range(K["rounds"]):
+        for _ in range(ROUNDS):
             before = set(self.terms)
             selection.aim(*self.working(y, fitted))
             selection.grow()
@@ -46,10 +46,9 @@ class FormulaRegressor:
         selection.polish(selection.tidied)
         self.terms = selection.terms
         fit = selection.fit(self.terms)
+        # A term that barely paid its price was chosen partly by luck, so it is shrunk the most.
         prices = np.array([selection.price(t) for t in self.terms])
-        self.ridge = selection.ridge + K["eb"] * fit.noise / (fit.weights**2 + 1e-30) * (
-            prices / 2.5
-        ) ** K.get("ebp", 0.5)
+        self.ridge = selection.ridge + 3 * fit.noise / (fit.weights**2 + 1e-30) * np.sqrt(prices / BASE_PRICE)
         self.ridge *= table.rows
 
     def working(self, y: np.ndarray, fitted: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -59,7 +58,7 @@ class FormulaRegressor:
         target, weights = y, np.ones(len(y))
         if self.log:
             mean = np.exp(np.clip(fitted, np.log(y.mean() / 1000), np.log(y.max())))
-            target, weights = np.log(mean) + (y - mean) / mean, mean ** K["power"]
+            target, weights = np.log(mean) + (y - mean) / mean, mean
         if LOSS != "squared":
             miss = np.abs(target - fitted) * np.sqrt(weights)
             weights = weights / np.maximum(
@@ -82,6 +81,7 @@ class FormulaRegressor:
         return constant, slopes
 
     def weigh(self, values: np.ndarray, y: np.ndarray) -> None:
+        """Fit the weights on all rows, round them, and bound the prediction near the targets' range."""
         constant, slopes = self.solve(values, y, True)
         fitted = constant + slopes @ values
         target, weights = self.working(y, fitted)
@@ -91,7 +91,7 @@ class FormulaRegressor:
             [rounded(s, min(slack / (d or 1), abs(s) / 10)) for s, d in zip(slopes, spreads, strict=True)]
         )
         self.constant = rounded(constant + (slopes - self.slopes) @ values.mean(axis=1), slack)
-        margin = np.ptp(y) * K.get("margin", 0.05)
+        margin = np.ptp(y) * 0.05
         low = max(y.min() - margin, 0) if y.min() >= 0 else y.min() - margin
         self.bounds = rounded(low, margin), rounded(y.max() + margin, margin)
         order = np.argsort(-np.abs(self.slopes) * spreads, kind="stable")

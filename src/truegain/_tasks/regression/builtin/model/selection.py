@@ -8,7 +8,11 @@ from scipy.linalg import solve_triangular
 from .settings import MAX_FACTORS, PENALTY, SHAPES, SHRINKAGE
 from .terms import MIN_ROWS, SHAPE, Factor, Number, Table, Term, rounded
 
-K = dict(base=2.5, inter=3.0, logp=1.5, ridge=10.0, over=0.6, rounds=3, hc=1, refine=2.0, dof=2.0, extra=1.25)
+# Prices are in noise variances: what a term must explain to be kept.
+BASE_PRICE = 2.5
+MOVE_PRICE = 2.0  # of changing a chosen term's shape
+FEW_ROWS = 6  # a term that so few rows carry costs double
+RIDGE = 10.0
 
 
 class Fit:
@@ -21,7 +25,7 @@ class Fit:
         self.basis = self.inverse @ rows
         self.weights = self.inverse.T @ (self.basis @ target)
         self.residual = target - self.weights @ rows
-        spare = max(len(target) - K["dof"] * len(rows) - 1, len(target) / 4)
+        spare = max(len(target) - 2 * len(rows) - 1, len(target) / 4)
         self.noise = max(self.residual @ self.residual / spare, 1e-12)
 
     def gains(self, rows: np.ndarray) -> np.ndarray:
@@ -36,7 +40,7 @@ class Fit:
         influence = self.inverse.T @ self.basis
         leverage = np.minimum((self.basis**2).sum(axis=0), 0.95)
         local = influence**2 @ (self.residual / (1 - leverage)) ** 2
-        return self.weights**2 / np.maximum(K["hc"] * local, self.noise * (self.inverse**2).sum(axis=0))
+        return self.weights**2 / np.maximum(local, self.noise * (self.inverse**2).sum(axis=0))
 
 
 class Screen:
@@ -58,7 +62,7 @@ class Screen:
         length = total - ((rows * selection.constant.astype(np.float32)) @ values) ** 2
         basis = fit.basis.astype(np.float32)
         shared = np.array([(((basis * row) @ values) ** 2).sum(axis=0) for row in rows])
-        price = np.array([selection.price((*p, Factor(None, "line"))) for p in parents])[:, None]
+        price = np.array([selection.list_price((*p, Factor(None, "line"))) for p in parents])[:, None]
         rare = (rows != 0).astype(np.float32) @ selection.coarse_support < selection.min_rows
         price = np.where(rare | (length <= 1e-5 * total), np.inf, price + selection.coarse_price)
         self.parents += parents
@@ -68,7 +72,7 @@ class Screen:
     def deduct(self, direction: np.ndarray) -> None:
         self.shared += ((self.rows * direction.astype(np.float32)) @ self.selection.coarse) ** 2
 
-    def best(self, fit: Fit) -> tuple[Term, Any]:
+    def best(self, fit: Fit) -> Term:
         along = (self.rows * fit.residual.astype(np.float32)) @ self.selection.coarse
         fresh = np.maximum(self.length * (1 + fit.ridge) - self.shared, self.length * 1e-4)
         merit = along**2 / (np.abs(fresh) + 1e-30) / fit.noise - self.price
@@ -121,27 +125,34 @@ class Selection:
 
     @property
     def ridge(self) -> float:
-        return SHRINKAGE * K["ridge"] * self.noise / self.table.rows + 1e-9
+        return SHRINKAGE * RIDGE * self.noise / self.table.rows + 1e-9
 
     def price(self, term: Term) -> float:
-        pairing = K["inter"] + K["logp"] * np.log(len(self.table.columns))
-        return PENALTY * (K["base"] + sum(SHAPE[f.shape].price for f in term) + pairing * (len(term) - 1))
+        """Dearer where a handful of rows carry the term, for it may be chasing them."""
+        carriers = 1 / max((self.row(term) ** 4).sum(), 1e-30)
+        return self.list_price(term) * (1 + (FEW_ROWS / carriers) ** 2) + 1e6 * (carriers < 2)
+
+    def list_price(self, term: Term) -> float:
+        # The more columns there are, the more pairs can fit by chance.
+        pairing = 3 + 1.5 * np.log(len(self.table.columns))
+        return PENALTY * (BASE_PRICE + sum(SHAPE[f.shape].price for f in term) + pairing * (len(term) - 1))
 
     def merit(self, term: Term, fit: Fit) -> float:
         return fit.gains(self.row(term)[None])[0] / fit.noise - self.price(term)
 
     def grow(self) -> None:
+        """Somewhat past the limit and the price, since some terms pay only beside others."""
         fit, screen = self.fit(self.terms), Screen(self)
         lines = [(f,) for f in self.factors if f.shape == "line" and f.a == self.table.columns[f.column].fill]
         screen.admit([(), *lines[:100], *(p for term in self.terms for p in parents_in(term))], fit)
         misses = 0
-        while len(self.terms) < self.limit * K["extra"] + 2 and misses < 3:
+        while len(self.terms) < self.limit * 1.25 + 2 and misses < 3:
             offers = [screen.best(fit), *((wave,) for wave in self.waves(fit.residual * self.root))]
             term = max(offers, key=lambda offer: self.merit(offer, fit))
             term = self.reshaped(term, fit)
             merit = self.merit(term, fit)
-            misses = misses + 1 if merit < 0 else 0
-            if merit > -K["over"] * self.price(term) and term not in self.terms:
+            misses = misses + 1 if merit < 0 or term in self.terms else 0
+            if merit > -0.6 * self.price(term) and term not in self.terms:
                 self.terms.append(term)
                 fit = self.fit(self.terms)
                 screen.deduct(fit.basis[-1])
@@ -196,7 +207,7 @@ class Selection:
         options = extra + finer
         gains = self.gains(np.vstack([scaled(self.table.values([(f,) for f in extra])), values]), rest, fit)
         merits = gains - PENALTY * np.array([SHAPE[f.shape].price for f in options])
-        merits[0] += K["refine"]
+        merits[0] += MOVE_PRICE
         leaders: dict[str, int] = {}
         for index in np.argsort(-merits):
             if len(leaders) == 3 or (leaders and gains[index] < max(30, 0.85 * gains.max())):
@@ -225,7 +236,7 @@ class Selection:
             if gains[at] > most:
                 best, most = best._replace(a=float(a[at]), b=float(b[at])), gains[at]
             reach, stretch = reach / shrink, stretch / shrink
-        return (best, most) if most > gain + K["refine"] else (factor, gain)
+        return (best, most) if most > gain + MOVE_PRICE else (factor, gain)
 
     def polish(self, change: Any) -> None:
         for index, term in enumerate(self.terms):
@@ -253,10 +264,8 @@ class Selection:
             rest = scaled(self.table.value(term[:index] + term[index + 1 :]) * self.root)
             spread = self.table.columns[factor.column].spread
             for field, scale in (("b", factor.b), ("a", spread * 3)):
-                options = [
-                    factor._replace(**{field: rounded(getattr(factor, field), scale / 10**d)})
-                    for d in range(9)
-                ]
+                values: list[Any] = [rounded(getattr(factor, field), scale / 10**digits) for digits in range(9)]
+                options = [factor._replace(**{field: value}) for value in values]
                 a, b = np.array([option[2:] for option in options]).T
                 gains = self.gains(self.varied(factor, a, b), rest, fit)
                 factor = options[np.argmax(gains >= gains[-1] - 0.5)]

@@ -191,9 +191,7 @@ class Number:
             x = f"max({x}, {number(self.low)})" if low else f"min({x}, {number(self.high)})"
         shifted = f"{x} {'+' if factor.a < 0 else '-'} {number(abs(factor.a))}" if factor.a else x
         centred = f"({shifted})" if factor.a else x
-        return shape.text.format(
-            x=x, shifted=shifted, centred=centred, a=number(factor.a), b=number(factor.b)
-        )
+        return shape.text.format(x=x, shifted=shifted, centred=centred, a=number(factor.a), b=number(factor.b))
 
 
 def describe(features: pd.DataFrame) -> dict[Any, Any]:

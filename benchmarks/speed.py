@@ -1,0 +1,136 @@
+"""Every speed and size figure, as ratios within one run.
+
+python benchmarks/speed.py [PART...]
+"""
+
+import json
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+HERE = Path(__file__).resolve().parent
+sys.path.append(str(HERE.parent / "tests"))
+
+import kit
+import peers
+import tables
+import toys
+from quality import measured
+from scripted import ScriptedServer
+from truegain._context import Context
+from truegain._records import Split
+from truegain._report import write_report
+from truegain._study import result, runner
+from truegain._study.plan import Plan
+from truegain._study.setup import build_task
+from truegain._tasks.regression.task import starter
+
+RIDGE = starter()["candidate.py"]
+TASK = {"data": "data.csv", "target": "y"}
+ARMS = {"task": TASK, "proposer": {"one_term": True}, "arm": {"blind": {"sees": "scores"}, "sighted": {}}}
+
+
+def timed(function, times=1):
+    started = time.perf_counter()
+    for _ in range(times):
+        function()
+    return (time.perf_counter() - started) / times
+
+
+def run(study, workers, scheduler=None):
+    """The seconds, the result and the folder, without starting up and without the report."""
+    out = Path(tempfile.mkdtemp(dir="."))
+    with runner.start(Plan.parse(study, "The study"), Path(), out, runner.Means(workers, scheduler)) as engine:
+        return timed(lambda: runner.run(engine)), result.result(engine.history), out
+
+
+def ridge_trials(count):
+    return toys.study([f"{RIDGE}# {n}\n" for n in range(count)], task=TASK | {"holdout": 0}, choose=True)
+
+
+def trial():
+    kit.write("ridge.py", RIDGE)
+    evaluate = runpy.run_path(kit.write("evaluator.py", peers.EVALUATOR))["evaluate"]
+    alone = [sys.executable, "-c", "import evaluator; evaluator.evaluate('ridge.py')"]
+    run(ridge_trials(1), 1)
+    seconds = {
+        "In process": timed(lambda: evaluate("ridge.py"), 20),
+        "A fresh interpreter": timed(lambda: subprocess.check_call(alone), 5),
+    }
+    seconds |= {f"truegain, {workers} workers": run(ridge_trials(19), workers)[0] / 20 for workers in (1, 2)}
+    uv = Path(sys.executable).with_name("uv")
+    subprocess.check_call([uv, "venv", "-q", "--python", sys.executable, "peers"])
+    subprocess.check_call(
+        [uv, "pip", "install", "-q", "--python", "peers", "openevolve", "gepa", "pandas", "scikit-learn"]
+    )
+    subprocess.check_call(["peers/bin/python", HERE / "peers.py", "peers.json"], stdout=subprocess.DEVNULL)
+    for name, each in (seconds | json.loads(Path("peers.json").read_text())).items():
+        print(f"| {name} | {1000 * each:.0f} ms | {seconds['A fresh interpreter'] / each:.1f} |")
+    print(f"--help: {timed(lambda: kit.start('--help').communicate(), 10):.2f} s")
+
+
+def workers():
+    from distributed import LocalCluster
+
+    study = ARMS | {"replicates": 8}
+    run(ridge_trials(1), 1)
+    local = [run(study, count)[:2] for count in (1, 2)]
+    remote = []
+    for count in (1, 2):
+        with LocalCluster(n_workers=count, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+            run(ARMS | {"budget": 1, "replicates": 2}, 1, cluster.scheduler_address)
+            remote.append(run(study, 1, cluster.scheduler_address)[:2])
+    for name, ((one, first), (two, second)) in (("Local", local), ("Dask", remote)):
+        print(
+            f"{name}: {one:.1f} s on one, {two:.1f} s on two, {one / two:.2f} times; same result: "
+            f"{first == second == local[0][1]}"
+        )
+    seconds = run(toys.study([f"0.{n}" for n in range(50, 55)], replicates=100), 2)[0]
+    print(f"The driver's ceiling: {600 / seconds:.0f} trials a second")
+
+
+def calls():
+    for count, latency in ((1000, 0.2), (50, 0)):
+        server = ScriptedServer(lambda prompt, latency=latency: time.sleep(latency) or kit.knowing(prompt))
+        task = build_task(harness(server, count), Context())
+        task.evaluate(task.info.baseline, Split(draw="warm", share=1 / count))
+        seconds = timed(lambda task=task: task.evaluate(task.info.candidates["knn_top6"], Split()))
+        print(f"{count} items at {latency} s: {seconds:.2f} s, where the ideal is {count * latency / 16:.1f} s")
+
+
+def harness(server, count):
+    files = {"data": kit.items("train.jsonl", 60), "val": kit.items("val.jsonl", count, 100), "holdout": 0}
+    return {"kind": "harness", "target": "label", "model": "scripted", "base_url": server.url, **files}
+
+
+def growth():
+    server = ScriptedServer(kit.knowing)
+    small, large = (run({"budget": 1, "task": harness(server, count), "choose": True}, 2)[0] for count in (200, 2000))
+    print(f"200 and 2,000 items: {small:.1f} s and {large:.1f} s")
+    for name, sizes in (("trials", [(300, 20), (300, 200)]), ("rows", [(5_000, 5), (50_000, 5), (500_000, 5)])):
+        for rows, budget in sizes:
+            found, seconds, megabytes = measured(
+                "search", kit.save(tables.planted(1, rows).round(3), "large.csv"), "--target", "y", "--budget", budget
+            )
+            print(f"{name}: {rows:,} rows, {budget} trials, {found['failed']} failed: {seconds:.0f} s, {megabytes} MB")
+
+
+def report():
+    out = run(ARMS | {"budget": 10, "replicates": 50, "hypothesis": {"better": "sighted", "than": "blind"}}, 2)[2]
+    with runner.read(out) as history:
+        seconds = timed(lambda: write_report(history, result.result(history)))
+    print(f"The report of 1,000 trials: {seconds:.1f} s, {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        kit.save(tables.planted(0, 800).round(3))
+        for part in (trial, workers, calls, growth, report):
+            if part.__name__ in sys.argv or not sys.argv[1:]:
+                part()
