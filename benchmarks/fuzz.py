@@ -42,14 +42,16 @@ TARGETS = {
         lambda raw: parse_reply(raw.decode(errors="replace"), parent="class A: pass\n"),
         BadProposal,
         [
-            b'<think>a</think>**Cue:** a\nMechanism: b\r\n1. Edit: c\nExpected: d\n```python\nimport os\nclass A:\n  """x"""\n```\n~~~\nB = 1\n~~~'
+            b"<think>a</think>**Cue:** a\nMechanism: b\r\n1. Edit: c\nExpected: d\n"
+            b'```python\nimport os\nclass A:\n  """x"""\n```\n~~~\nB = 1\n~~~'
         ],
     ),
     "formula": (
         read_formula,
         formula.BadFormula,
         [
-            b'y = clip(exp(1e3 + 2*max(0, x - 7.1)**2), 0, 9) # c\n  - 3*(`a b` == "u\\"")/fillna(x, 1) % isna(`a b`) < -x',
+            b"y = clip(exp(1e3 + 2*max(0, x - 7.1)**2), 0, 9) # c\n"
+            b'  - 3*(`a b` == "u\\"")/fillna(x, 1) % isna(`a b`) < -x',
             b"y = fillna(`a b`, 'v') != 'u'",
         ],
     ),

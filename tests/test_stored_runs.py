@@ -20,7 +20,7 @@ def assert_holds(now, then):
         for pair in zip(now, then, strict=True):
             assert_holds(*pair)
     else:
-        assert now == pytest.approx(then, rel=1e-6)
+        assert now == (pytest.approx(then, rel=1e-6) if isinstance(then, float) else then)
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: f"{folder.parent.name}/{folder.name}")

@@ -26,7 +26,7 @@ def searches(history: History) -> Iterator[dict[str, Any]]:
     kinds = {(r["task"], r["arm"], r["replicate"], r["trial"]): r["cue_kind"] for r in process.steps(history)}
     for search in history.searches:
         winner = search.winner or search.best
-        shown = [trial for trial in search.trials if trial.done and (trial.number < most or trial is winner)]
+        shown = [trial for trial in search.shown if trial.number < most or trial is winner]
         trials = [
             _trial(history, search, trial, room)
             | {"cue_kind": kinds.get((search.task, search.arm, search.replicate, trial.number))}

@@ -50,8 +50,8 @@ def _files(history: History, found: Mapping[str, Any]) -> Iterator[tuple[str, st
             if history.plan.single
             else f"{search.number:03}-{_name(search.task)}-{_name(search.arm)}-{search.replicate}/"
         )
-        for trial in search.trials:
-            for name, text in _trial_files(history, search, trial) if trial.done else ():
+        for trial in search.shown:
+            for name, text in _trial_files(history, search, trial):
                 yield f"trials/{own}{trial.number:03}/{name}", text
 
 

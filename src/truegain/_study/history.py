@@ -4,7 +4,7 @@ import io
 import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -100,6 +100,13 @@ class Search:
         """The earliest of the best trials that may win, or else the baseline."""
         fit = [trial for trial in self.trials if trial.status == "ok"]
         return max(fit, key=lambda trial: self.gain(0, trial.score or 0), default=self.trials[0])
+
+    @property
+    def shown(self) -> list[Trial]:
+        """The finished trials. A system with no items to search on has only its holdout's outcome to show."""
+        if not self.info.search_items and "winner" in self.closing:
+            return [replace(self.trials[0], outcome=self.closing["winner"])]
+        return [trial for trial in self.trials if trial.done]
 
     @property
     def spent(self) -> list[Trial]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .selection import Selection
+from .selection import BASE_PRICE, Selection
 from .settings import LOG_TARGET, LOSS, MAX_TERMS, SEED
 from .terms import Table, Term, describe, number, rounded
 
