@@ -49,7 +49,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     grid = Table(*(Column(Text(harmless(name)), overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
         grid.add_row(*(Text(harmless("" if cell is None else str(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(grid)
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as captured:
+        console.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), flush=True)
 
 
 def _write(text: str, style: str, stream: Any) -> None:

@@ -30,7 +30,7 @@ def _forests(found: Mapping[str, Any]) -> Iterator[Figure]:
     by_scale: dict[str, list[dict[str, Any]]] = {}
     for each in (*found["hypotheses"], *found["exploratory"]):
         if not each["missing"]:
-            name = f"{' + '.join(each['better'])} − {' + '.join(each['than'])}{'' if 'verdict' in each else '*'}"
+            name = f"{' + '.join(each['better'])} over {' + '.join(each['than'])}{'' if 'verdict' in each else '*'}"
             alone = each["tasks"][0] if len(each["tasks"]) == 1 else {}
             own = [task | {"name": f"in {task['task']}"} for task in each["tasks"] if not alone]
             by_scale.setdefault(each["scale"], []).extend(

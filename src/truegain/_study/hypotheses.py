@@ -44,8 +44,8 @@ def _result(history: History, claim: Hypothesis, found: Contrast | Missing, p_ho
     head = {"name": claim.title, "better": claim.better, "than": claim.than, "margin": claim.margin}
     if isinstance(found, Missing):
         return head | as_json(None) | {"verdict": "not supported", "p_holm": None, "missing": str(found), "tasks": []}
-    tasks = ", ".join(history.plan.tasks)
-    seeds = " and these seeds" if found.unit == "item" and history.plan.replicates > 1 else ""
+    tasks = ", ".join(map(repr, history.plan.tasks))
+    seeds = " with these seeds" if found.unit == "item" and history.plan.replicates > 1 else ""
     return head | {
         "verdict": verdict(found.effect, p_holm, claim.margin),
         **as_json(found.effect),
@@ -53,7 +53,7 @@ def _result(history: History, claim: Hypothesis, found: Contrast | Missing, p_ho
         "missing": None,
         "scale": found.scale,
         "unit": found.unit,
-        "covers": f"new items like those of {tasks}{seeds}, and no other task",
+        "covers": f"only the task{'s' * (len(history.plan.tasks) > 1)} {tasks}{seeds}",
         "tasks": found.tasks,
         "across_tasks": found.across_tasks and as_json(found.across_tasks),
     }

@@ -70,7 +70,10 @@ def on_hypothesis(found: Mapping[str, Any]) -> str:
     size = f"The {found['scale']} is {number(found['estimate'], 3)}"
     if found["scale"] == "log ratio":
         ratio = math.exp(-max(found["estimate"], -100))
-        size += f", or {abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}"
+        size = (
+            f"Its score is {abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}, "
+            f"a log ratio of {number(found['estimate'], 3)}"
+        )
     return (
         f"{claim}. {size} (95% interval {span(found['interval'])}, "
         f"Holm p = {p_value(found['p_holm'])}, n = {found['n']})."
@@ -81,5 +84,7 @@ def on_cost(cost: Mapping[str, Any]) -> str:
     if not cost["calls"]:
         return "No model was called."
     tokens = cost["input_tokens"] + cost["output_tokens"]
+    if cost["unpriced_calls"] == cost["calls"]:
+        return f"{cost['calls']:,} model calls took {tokens:,} tokens, at an unknown price."
     unpriced = f" {cost['unpriced_calls']:,} of them have no known price." if cost["unpriced_calls"] else ""
     return f"{cost['calls']:,} model calls took {tokens:,} tokens and ${cost['money']:.2f}.{unpriced}"

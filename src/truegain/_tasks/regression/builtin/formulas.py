@@ -54,7 +54,7 @@ def _moves(brief: Brief, settings: Settings, tried: list[Settings]) -> Iterator[
     yield Move(0, {}, mechanism, strong[0].line if strong else None, share)
 
     def place(move: Move) -> float:
-        return sum(move.change.items() <= each.items() for each in tried) * 3 - move.urgency
+        return sum(move.change.items() <= each.items() for each in tried) * 7 - move.urgency
 
     yield from sorted([*_targeted(brief, settings, strong), *_general(brief, settings)], key=place)
     for step in count(1):

@@ -167,11 +167,14 @@ class Selection:
             if not isinstance(column, Number) or column.distinct < 12:
                 continue
             start, span = column.sorted[0], column.sorted[-1] - column.sorted[0]
-            cells = 128 if column.spread < 100 else 2048
+            # Quick waves are for days, hours and counts. On other columns they would memorise the values.
+            is_regular = column.distinct > 0.7 * span and not (column.sorted % 1).any()
+            cycles = int(min(span / 2.5, 1000)) if is_regular else min(column.distinct // 8, 12)
+            cells = 128 if cycles <= 12 else 4096
             x = np.nan_to_num(self.table.cells[name], nan=column.fill)
             bins = np.rint(np.clip((x - start) / span, 0, 1) * cells).astype(int)
             spectrum = np.fft.rfft(np.bincount(bins, residual), 4 * cells)
-            peak = 5 + np.argmax(np.abs(spectrum[5 : min(cells, 2 * column.distinct)]))
+            peak = 5 + np.argmax(np.abs(spectrum[5 : 4 * cycles + 2]))
             if abs(spectrum[peak]) > best:
                 best, period = abs(spectrum[peak]), 4 * span / peak
                 crossing = start - period * (np.angle(spectrum[peak]) / (2 * np.pi) + 0.25)

@@ -50,7 +50,7 @@ SHAPE = {
     "square": Shape("curve", 4, lambda x, a, b: (x - a) ** 2, "{centred}**2", False),
     "tanh": Shape("curve", 6, lambda x, a, b: np.tanh((x - a) / b), "tanh({centred}/{b})"),
     "bump": Shape("curve", 8, lambda x, a, b: np.exp(-(((x - a) / b) ** 2)), "exp(-({centred}/{b})**2)"),
-    "wave": Shape("wave", 14, lambda x, a, b: np.sin(6.283 * (x - a) / b), "sin(6.283*{centred}/{b})"),
+    "wave": Shape("wave", 35, lambda x, a, b: np.sin(6.283 * (x - a) / b), "sin(6.283*{centred}/{b})"),
     "is": Shape("flag", 0.5, None, "({x} == {a})"),
     "missing": Shape("flag", 0.5, None, "isna({x})"),
 }
