@@ -55,6 +55,14 @@ def test_each_form_reads_as_the_clean_file(form):
     assert_clean("data.csv")
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("\x1b[31m한국", "utf-8"), ("값", "cp949"), ("São", "cp1252"), ("année", "cp1252")]
+)
+def test_one_word_among_many_digits_keeps_its_letters(word, encoding):
+    Path("data.csv").write_bytes((f"a,{word}\n" + "-0.548,1.836\n" * 500).encode(encoding))
+    assert list(read_table("data.csv")) == ["a", word]
+
+
 def test_a_workbook_with_a_margin():
     CLEAN.to_excel("data.xlsx", index=False, startrow=2, startcol=1)
     assert_clean("data.xlsx")

@@ -130,9 +130,7 @@ def _by_card(history: History, task: str) -> dict[str, pd.Series]:
         if not frames or "topic" not in frames[0]:
             break
         items = pd.concat(frames)
-        found[arm] = (
-            items["score"].groupby(items["topic"] + ": " + items.index.str.replace(r"-\d+$", "", regex=True)).mean()
-        )
+        found[arm] = items["score"].groupby(items["topic"] + ": " + items["template"]).mean()
     return found
 
 

@@ -9,10 +9,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from truegain._errors import BadInput
@@ -22,7 +22,8 @@ from truegain._tables.records import read_records
 from truegain._tables.sheet import Sheet, check_size, filled, sheet_of
 
 MAX_BYTES = 1_000_000_000  # after unpacking
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp949", "cp1252", "cp1251", "cp932", "gb18030"]
+# Tried in order, after any byte order mark. Guessing by statistics misreads tables, which are mostly digits.
+_ENCODINGS = ["utf-8", "cp949", "cp1252"]
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
 
 
@@ -57,10 +58,10 @@ def _content(path: Path) -> bytes:
 
 
 def _decode(content: bytes) -> str:
-    text = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if text is None:
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
+    if text is None or "\0" in text[:10_000]:
         raise BadInput("it is not text, Parquet or a workbook. Save it as CSV in UTF-8.")
-    return unicodedata.normalize("NFC", str(text)).replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _read_workbook(content: bytes) -> Sheet:

@@ -80,8 +80,9 @@ class AnalystTask:
             return outcome.failed(sessions, fault)
         found = outcome.scored(sessions, answered, self._mark, source)
         assert found.items is not None
+        topics = [self._cards[item.id].topic for item in answered]
         steps = [trace.steps for session in sessions for trace in session.traces]
-        return replace(found, items=found.items.assign(topic=[self._cards[i.id].topic for i in answered], steps=steps))
+        return replace(found, items=found.items.assign(topic=topics, template=[i.unit for i in answered], steps=steps))
 
     def _folds(self, split: Split) -> list[tuple[list[str], list[str]]]:
         if split.part == "holdout" and self._open:

@@ -1,0 +1,67 @@
+"""Runs the manual's commands and examples as they stand, with a scripted server for their model."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from kit import ROOT, cli, cli_json, copying, regressor, reply, write
+
+ADDRESS = "http://localhost:11434/v1"
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if re.search("```(sh|python)", page.read_text("utf-8"))
+]
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_runs(page, serve, data_folder):
+    shutil.copy(data_folder / "tabular/concrete.csv", ".")
+    url, ran = serve(copying).url, 0
+    for language, text in blocks(page):
+        if language == "python" and (module := re.match(r"# (\w+\.py)\n", text)):
+            write(module[1], text)
+            assert len(text.splitlines()) < 50
+        elif language == "python":
+            subprocess.run([sys.executable, write("example.py", text)], check=True)
+            ran += 1
+        for line in text.replace("\\\n", " ").splitlines() if language == "sh" else ():
+            if line.startswith("truegain "):
+                for study in Path().glob("*/study.toml"):
+                    write(study, study.read_text().replace(ADDRESS, url))
+                cli(*shlex.split(line.replace(ADDRESS, url), comments=True)[1:])
+                ran += 1
+    assert ran
+
+
+def test_the_manuals_study_file_runs(serve, data_folder):
+    shutil.copy(data_folder / "tabular/concrete.csv", ".")
+    text = blocks(ROOT / "docs/studies.md")[0][1].replace(ADDRESS, serve(lambda prompt: reply(regressor())).url)
+    [found] = cli_json("run", write("study.toml", text), "--out", "run")["hypotheses"]
+    assert (found["verdict"], found["n"], found["estimate"]) == ("not supported", 10, 0)
+
+
+def test_the_demo_finds_its_planted_effect():
+    assert [each["verdict"] for each in cli_json("demo")["hypotheses"]] == ["supported"] * 2
+
+
+def test_the_examples_register_or_run(serve, data_folder, agents_folder, monkeypatch):
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    for name in ("symptom2disease", "synthetic_regression", "tabular"):
+        Path(name).symlink_to(data_folder / name)
+    monkeypatch.setenv("PATH", str(agents_folder / "node_modules/.bin"), prepend=":")  # found, and never started
+    assert cli_json("register", "study-a.toml", "--out", "a")["trials"] == 400
+    assert cli_json("register", "study-b.toml", "--out", "b")["power"][0]["n"] == 212
+    server = serve(lambda prompt: reply("Name the day.\n") if "Cue:" in prompt else "Monday")
+    text = Path("prompt/study.toml").read_text().replace(ADDRESS, server.url).replace("budget = 5", "budget = 1")
+    found = cli_json("run", write("prompt/study.toml", text), "--out", "c")
+    assert (found["gain"]["n"], found["failed"], found["confirmed"]) == (100, 0, False)
