@@ -143,6 +143,13 @@ def test_a_cap_keeps_paid_work_and_says_so(caps, serve):
     assert any("stopped early" in warning for warning in found["warnings"])
 
 
+def test_proposals_that_were_paid_for_are_evaluated_when_a_cap_is_hit_mid_step(serve):
+    proposer = {"kind": "chat", "model": "m", "base_url": serve(counting()).url, "concurrency": 1}
+    study = {"budget": 6, "proposals": 3, "task": {"kind": "toys:Coins"}, "proposer": proposer, "caps": {"tokens": 1}}
+    result = truegain.run(study, out="run").result
+    assert result["finished"] and result["trials"] == result["cost"]["calls"] < 6 and result["winner"]
+
+
 def test_a_long_brief_is_shortened_to_fit(serve):
     server = serve(lambda prompt: reply(f"0.{len(server.prompts)}\n", RATIONALE.replace("poor", "poor " * 60)))
     chat(server, budget=8, context_tokens=1200, max_tokens=200)

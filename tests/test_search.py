@@ -98,6 +98,12 @@ def test_an_untidy_table_is_searched_and_its_formula_is_the_model():
     assert len(rows) == 5 and all(row["metrics"]["fidelity"] > 0.999 for row in rows)
 
 
+def test_a_winner_that_fails_on_new_rows_says_how():
+    save(table())
+    cli(*SEARCH, "--budget", 0, "--candidate", write("own.py", regressor(predict="return np.sqrt(X.a + 3)")))
+    assert "predicted NaN" in refusal("predict", "run", save(table(3) - 9, "new.csv"))
+
+
 def test_with_no_holdout_nothing_is_confirmed():
     save(table())
     found = cli_json(*SEARCH, "--holdout", 0)

@@ -11,6 +11,7 @@ from truegain._errors import BadInput
 from truegain._llm import Models
 from truegain._records import Split, Task
 from truegain._report import write_report
+from truegain._sandbox import CandidateFault
 from truegain._study.frozen import write_whole
 from truegain._study.history import History, Search
 from truegain._study.result import result
@@ -58,7 +59,10 @@ def predict(history: History, data: Path, changes: dict[str, Any]) -> pd.DataFra
         task = frozen_task(history, context, changes)
         if not hasattr(task, "predict"):
             raise BadInput(f"This task does not predict. Its winner is {next(iter(files))} in the run folder.")
-        return task.predict(next(iter(files.values())), data, files)
+        try:
+            return task.predict(next(iter(files.values())), data, files)
+        except CandidateFault as fault:
+            raise BadInput(f"The winner failed on {data.name}: it {fault.how}.\n{fault.detail}".strip()) from None
 
 
 def score(options: dict[str, Any], candidate: str | None, cache: Path | None) -> dict[str, Any]:

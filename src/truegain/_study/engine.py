@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import TypeVar
 
-from truegain._errors import BadInput
+from truegain._errors import BadInput, CapReached
 from truegain._llm.meter import Meter
 from truegain._records import Brief, Part, Proposal, Rationale, Split
 from truegain._sandbox import MAX_SOURCE_CHARACTERS
@@ -55,7 +55,11 @@ class Engine:
         trials = [trial for trial in search.trials if trial.step == search.trials[-1].step]
         if self.setups[search.task, search.arm].proposer and not all(trial.proposed for trial in trials):
             asked = asked or briefs(self.history, search, trials[0].number)
-            together(lambda pair: self._propose(search, *pair), list(zip(trials, asked, strict=True)))
+            try:
+                together(lambda pair: self._propose(search, *pair), list(zip(trials, asked, strict=True)))
+            except CapReached:
+                self._evaluate_step(search, trials)  # those that were paid for
+                raise
         self._evaluate_step(search, trials)
         return all(trial.done for trial in trials)
 

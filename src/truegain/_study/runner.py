@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -25,6 +25,7 @@ from truegain._study.setup import build
 from truegain._study.workers import open_workers
 
 T = TypeVar("T")
+CHATS_AT_ONCE = 8  # waiting for a reply takes no core
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ def start(
                 history.record("paid", **asdict(usage))
 
         meter.total, meter.on_paid = history.usage, keep
+        if not means.workers and any(plan.proposer_of(arm)["kind"] == "chat" for arm in plan.arms):
+            workers = replace(workers, steps_at_once=max(workers.steps_at_once, CHATS_AT_ONCE))
         yield Engine(history, setups, meter, workers)
 
 

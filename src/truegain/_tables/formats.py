@@ -58,8 +58,9 @@ def _content(path: Path) -> bytes:
 
 
 def _decode(content: bytes) -> str:
-    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup
-    if text is None or "\0" in text[:10_000]:
+    decoded = UnicodeDammit(content or b"\n", user_encodings=_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    if decoded.original_encoding is None or decoded.contains_replacement_characters or text.count("\0") > len(text) / 4:
         raise BadInput("it is not text, Parquet or a workbook. Save it as CSV in UTF-8.")
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 

@@ -19,6 +19,7 @@ def _template() -> str:
     return joined((MODEL / "settings.py").read_text("utf-8"), (MODEL / f"{name}.py" for name in PARTS))
 
 
+@cache
 def defaults() -> dict[str, Any]:
     return {name: ast.literal_eval(value) for name, value in _SETTING.findall(_template())}
 
