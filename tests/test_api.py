@@ -31,6 +31,14 @@ def test_the_winner_is_an_estimator():
     assert truegain.search(frame, target="y", out="run", budget=1).result == run.result
 
 
+def test_the_estimator_reads_categories_as_the_search_did_and_warns_of_new_ones(caplog):
+    frame = table().assign(kind=["NA", "u"] * 100, y=lambda f: f.y + [5, 0] * 100)
+    run = truegain.search(frame, target="y", out="run", budget=0)
+    assert run.estimator().predict(frame) == pytest.approx(run.predict(frame).to_numpy()) and not caplog.text
+    run.predict(frame.assign(kind=7))
+    assert "200 rows have a value of 'kind' that the model never saw" in caplog.text
+
+
 def test_a_script_needs_no_main_guard():
     script = """
         import numpy as np, pandas as pd, truegain

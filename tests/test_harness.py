@@ -8,6 +8,7 @@ import pytest
 
 import truegain
 from kit import asked, cli, cli_json, copying, harness_flags, items, knowing, refusal, start, write
+from scripted import completion
 from truegain._context import Context
 from truegain._tasks.harness.marking import Marker
 from truegain._tasks.harness.options import HarnessOptions
@@ -129,6 +130,32 @@ def test_a_dead_mechanism_is_found_under_other_names_and_another_structure(serve
 def test_memory_that_never_reaches_a_prompt_is_dead(serve):
     source = harness("return self.llm(input), {}", "self.kept += [r['input'] for r in results]", "self.kept = []")
     assert "'kept' never reached a prompt" in dead(score(serve(knowing), source))[0]
+
+
+STATE = (
+    "    def get_state(self): return json.dumps({'kept': self.kept})\n"
+    "    def set_state(self, text): self.kept = json.loads(text)['kept']\n"
+)
+
+
+@pytest.mark.parametrize(("shown", "is_dead"), [("str(len(self.kept)) + input", False), ("input", True)])
+def test_memory_that_shapes_a_prompt_without_being_shown_is_alive(shown, is_dead, serve):
+    learn = "self.kept += [r['input'][::-1] for r in results]"
+    source = harness(f"return self.llm({shown}), {{}}", learn, "self.kept = []", STATE)
+    assert bool(dead(score(serve(knowing), source))) == is_dead
+
+
+def test_memory_that_the_state_leaves_out_is_dead(serve):
+    learn = "self.kept = ['x']; self.notes += ['Note: ' + r['input'] for r in results]"
+    source = harness(
+        "return self.llm(str(self.kept + self.notes) + input), {}", learn, "self.kept, self.notes = [], []", STATE
+    )
+    assert "'notes', but `get_state` leaves it out" in dead(score(serve(knowing), source))[0]
+
+
+def test_replies_that_were_cut_off_are_warned_of(serve):
+    found = score(serve(lambda prompt: (200, completion("", finish="length"))), "no_memory")
+    assert found["warnings"][0].startswith("6 wrong answers stopped at the token limit")
 
 
 @pytest.mark.parametrize(("learning", "expected"), [("offline", [None, None]), ("online", ["fruit", True])])

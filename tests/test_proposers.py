@@ -130,6 +130,7 @@ def test_a_wrong_setting_spends_no_trial_and_can_be_corrected(serve, monkeypatch
 
 def test_a_missing_program_is_named():
     save(table())
+    assert "no file agnt.py" in refusal(*SEARCH, "--proposer", "command", "--proposer-command", "{python} agnt.py")
     assert "'no-such-agent' is not installed" in refusal(
         *SEARCH, "--proposer", "codex", "--proposer-set", "program=no-such-agent"
     )

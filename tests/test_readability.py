@@ -90,6 +90,7 @@ def test_formulas_follow_python(text, values, terms):
         "'a'*10**9",
         "z",
         "lambda: 1",
+        '\\"' * 40_000,
     ],
     ids=lambda text: text[:12],
 )

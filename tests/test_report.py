@@ -1,6 +1,5 @@
 """The page, the export and the terminal. Chromium opens the page among the tests with real components."""
 
-import json
 import os
 import signal
 from html.parser import HTMLParser
@@ -99,4 +98,3 @@ def test_ctrl_c_stops_and_says_how_to_resume():
 
 def test_the_version():
     assert cli("--version").stdout == f"truegain {truegain.__version__}\n"
-    assert json.loads(cli("power", "--effect", 0.1, "--discordance", 0.2, "--json").stdout)["n"] > 0

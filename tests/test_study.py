@@ -128,6 +128,7 @@ def test_steps_of_several_proposals_and_patience():
 def test_a_race_drops_laggards_who_then_cannot_win():
     run = truegain.run(toys.study([f"0.{n}" for n in range(50, 90, 2)], proposals=20, race=True), out="run")
     assert (run.trials.status[1:] == "ok").sum() == 3 and run.trials.score[run.result["winner"]] == run.trials.score[20]
+    assert run.trials.real_gain[1:].notna().sum() == 3
     assert cli_json("verify", "run")["ok"]
 
 

@@ -1,6 +1,7 @@
 """What a task or a proposer is built with. All that it reads through here is frozen into the plan."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -56,6 +57,8 @@ class Context:
             raise BadInput(f"The command cannot be split into words: {error}.") from None
         if not words:
             raise BadInput("The command is empty.")
+        if words[1:] and re.fullmatch(r"(?!candidate/)[\w./-]+", words[1]) and words[1].endswith(SCRIPTS):
+            self.file(words[1])  # a misspelt script would otherwise fail every trial
         words = [self._script(word.replace("{python}", sys.executable)) for word in words]
         own = str((self.folder / words[0]).absolute()) if "/" in words[0] else words[0]
         if not (program := shutil.which(own)):

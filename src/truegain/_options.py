@@ -4,12 +4,21 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from truegain._errors import BadInput
 
 T = TypeVar("T")
 OneOrMore = Annotated[list[T], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+
+
+def _share(value: float) -> float:
+    if not 0 <= value <= 0.9:
+        raise ValueError("it must be a fraction from 0 to 0.9, such as 0.2.")
+    return value
+
+
+Share = Annotated[float, AfterValidator(_share)]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

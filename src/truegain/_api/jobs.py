@@ -43,6 +43,8 @@ def winner_files(history: History) -> dict[str, str]:
 def finished_search(history: History) -> Search:
     if not history.plan.single:
         raise BadInput("This run is a study of several searches, so it has no one winner. See: truegain export")
+    if history.plan.choose and history.searches[0].ended and not history.searches[0].winner:
+        raise BadInput(f"This search waits for its winner. Run: truegain choose {history.ledger.folder} TRIAL")
     if not history.verdict:
         raise BadInput("This search is unfinished, so it has no winner yet. Run its command again to resume it.")
     return history.searches[0]

@@ -103,7 +103,7 @@ def _for_arms(effect: float, spread: float, holdout: float, n: int | None) -> tu
 def _show(result: dict[str, Any]) -> None:
     say(f"Each against {result['reference']}, on {result['metric']}:")
     table(
-        ["name", "items", "worse : better", "difference", "95% interval", "p", "Holm p"],
+        ["name", "items", "lower : higher", "difference", "95% interval", "p", "Holm p"],
         [[each["name"], *_cells(each), f"{each['p_holm']:.3g}"] for each in result["comparisons"]],
     )
     for each in result["comparisons"]:
@@ -117,7 +117,7 @@ def _show(result: dict[str, Any]) -> None:
 def _show_seeds(comparison: dict[str, Any]) -> None:
     say("  Each item is averaged over its seeds, and the verdict holds for those seeds. One by one:")
     table(
-        ["seed", "items", "worse : better", "difference", "95% interval", "p"],
+        ["seed", "items", "lower : higher", "difference", "95% interval", "p"],
         [[each["seed"], *_cells(each)] for each in comparison["seeds"]],
     )
     if pooled := comparison["mantel_haenszel"]:

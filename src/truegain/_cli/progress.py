@@ -57,5 +57,5 @@ def _ending(trial: Trial) -> str:
 def _standing(engine: Engine, search: Search) -> str:
     where = "" if engine.plan.single else f" in {search.task}, {search.arm}, replicate {search.replicate}"
     spent = engine.meter.total
-    spend = f"; {spent.tokens:,} tokens, ${spent.money:.2f}" if spent.calls else ""
+    spend = f"; {spent.tokens:,} tokens" * bool(spent.calls) + f", ${spent.money:.2f}" * bool(spent.money)
     return f"best {search.info.metric.name} {number(search.best.score, 6)}{where}{spend}"

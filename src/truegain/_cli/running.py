@@ -7,6 +7,7 @@ from truegain._cli.flags import MeansFlags
 from truegain._cli.output import print_json
 from truegain._cli.progress import progress
 from truegain._cli.summary import show_result, show_warnings
+from truegain._errors import Outage
 from truegain._llm import Caps
 from truegain._study import runner
 from truegain._study.engine import Engine
@@ -25,7 +26,10 @@ def conclude(engine: Engine, json: bool) -> None:
     # Of the data, so that a run on a leak can be stopped at once.
     early = show_warnings([each for search in history.searches for each in search.info.warnings])
     with progress(engine):
-        runner.run(engine)
+        try:
+            runner.run(engine)
+        except Outage as outage:
+            raise Outage(f"{outage}\nNothing finished is lost. Run the same command to resume.") from None
     found = finish(history)
     show_warnings([each for each in found["warnings"] if not each.endswith(early)])
     if json:

@@ -31,7 +31,9 @@ def show_result(history: History, found: dict[str, Any]) -> None:
 
 
 def _show_search(history: History, found: dict[str, Any]) -> None:
-    rows = leaderboard(history)
+    if not (rows := leaderboard(history)) and not found["finished"]:
+        say(found["sentence"])
+        return
     shown = [row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS]
     cost = history.searches[0].info.cost
     table(
@@ -49,7 +51,8 @@ def _show_search(history: History, found: dict[str, Any]) -> None:
     if found["model"]:
         say(f"\n{clipped(found['model'], MOST_MODEL_CHARACTERS)}")
     before, after = (number(found[role]["search"]) for role in ("baseline", "best"))
-    say(f"\nIn the search, {found['metric']} went from {before} to {after}. That figure is optimistic.")
+    optimism = f"In the search, {found['metric']} went from {before} to {after}. That figure is optimistic."
+    say(f"\n{optimism}" if len(rows) > 1 else "")
     for reference in found["references"][:1]:
         say(words.on_reference(reference, found["metric"]))
     say(found["sentence"], "bold green" if found["confirmed"] else "bold")

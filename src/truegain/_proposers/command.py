@@ -42,8 +42,9 @@ class CommandProposer:
                 raise error(f"The proposer's command could not run, and no trial was spent. {said[-300:]}".strip())
             try:
                 if code != 0:
+                    last_line = said.strip().rpartition("\n")[2].replace(scratch, ".")[:200]
                     ending = "passed its time limit" if code is None else f"exited with code {code}"
-                    raise BadProposal(f"The command {ending}.")
+                    raise BadProposal(f"The command {ending}. {last_line}".strip())
                 rationale = hidden_rationale(workspace.read_rationale(folder))
                 source = hidden(workspace.read_candidate(folder, brief))
             except BadProposal as flaw:

@@ -24,7 +24,8 @@ def caveats(history: History) -> list[str]:
 def _of_the_run(history: History) -> Iterator[str]:
     plan, trials = history.plan, [trial for search in history.searches for trial in search.trials]
     if history.stopped:
-        yield f"The run stopped early: {history.stopped.rstrip('.')}. Run the same command to resume it."
+        cure = "with a higher cap" if history.stops[-1]["cap"] else "again"
+        yield f"The run stopped early: {history.stopped.rstrip('.')}. Run its command {cure} to resume it."
     for search in history.searches:
         prefix = f"{search.task}: " if len(plan.tasks) > 1 else ""
         yield from (prefix + warning for warning in search.info.warnings)

@@ -17,6 +17,7 @@ from truegain._version import __version__
 
 PLAN_FILE = "plan.json"
 OUTPUTS = (PLAN_FILE, "report.html", "best.py", "memory.json")
+NO_PART_OF_THE_RESULT = ("concurrency", "reply_seconds", "retry_seconds")
 RULES = [
     "The winner is the earliest trial with the best search score among those that may win.",
     "The holdout is scored once, after every search has ended.",
@@ -96,7 +97,7 @@ def _changes(history: History, plan: Plan, context: Context) -> Iterator[str]:
     for key in old | new:
         was, now = old.get(key), new.get(key)
         moved = was in old_files and old_files[was] == new_files.get(str(now))
-        if was != now and not moved:
+        if was != now and not moved and key.rpartition(".")[2] not in NO_PART_OF_THE_RESULT:
             yield f"{key} was {'not set' if was is None else was} and is now {'not set' if now is None else now}"
 
 

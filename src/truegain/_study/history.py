@@ -223,6 +223,8 @@ class History:
         return not (tried or self.paid.money or any(search.closing for search in self.searches))
 
     def store(self, outcome: Outcome, candidate: str, split: Split) -> Stored:
+        if not isinstance(outcome, Outcome) or not isinstance(outcome.items, pd.DataFrame | None):
+            raise BadInput("A task's `evaluate` must return an Outcome, whose `items` is a DataFrame or None.")
         put = self.ledger.put
         scored = not outcome.error and outcome.score is not None and math.isfinite(outcome.score)
         unscored = None if split.part == "final" else "its score is not a finite number"

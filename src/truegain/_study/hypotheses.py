@@ -41,7 +41,13 @@ def _tested(history: History, claims: Sequence[Hypothesis]) -> list[dict[str, An
 
 
 def _result(history: History, claim: Hypothesis, found: Contrast | Missing, p_holm: float) -> dict[str, Any]:
-    head = {"name": claim.title, "better": claim.better, "than": claim.than, "margin": claim.margin}
+    head = {
+        "name": claim.title,
+        "better": claim.better,
+        "than": claim.than,
+        "margin": claim.margin,
+        "metric": claim.metric,
+    }
     if isinstance(found, Missing):
         return head | as_json(None) | {"verdict": "not supported", "p_holm": None, "missing": str(found), "tasks": []}
     tasks = ", ".join(map(repr, history.plan.tasks))

@@ -57,7 +57,7 @@ _UP = re.compile(r"\b(ris(e|ing)|increas|higher|up|grow)", re.IGNORECASE)
 
 
 def search_metrics(search: Search, budget: int, target: float | None) -> dict[str, float | None]:
-    scored = [(trial.number, trial.score) for trial in search.spent if trial.score is not None]
+    scored = [(trial.number, trial.score) for trial in search.spent if trial.score is not None and not _dropped(trial)]
     scores, baseline = [score for _, score in scored], search.trials[0].score
     leaders = list(running_best(search, scores))
     best = leaders[-1] if leaders else None
@@ -68,7 +68,7 @@ def search_metrics(search: Search, budget: int, target: float | None) -> dict[st
         "gain_per_iteration": None if best is None else search.gain(scores[0], best) / len(scores),
         "gain_per_budget": None if best is None or baseline is None else search.gain(baseline, best) / budget,
         "regression_rate": setbacks / (len(scores) - 1) if len(scores) > 1 else None,
-        "failed_edit_rate": 1 - len(scores) / len(search.spent) if search.spent else None,
+        "failed_edit_rate": sum(t.score is None for t in search.spent) / len(search.spent) if search.spent else None,
         "iterations_to_target": next(reached, None),
     }
 
@@ -115,7 +115,7 @@ def movement(search: Search, trial: Trial) -> dict[str, float | None]:
     before = None if trial.parent is None else search.trials[trial.parent].score
     if before is None:
         return dict.fromkeys(["expected_gain", "real_gain", "relative_gain"])
-    real = None if trial.score is None else search.gain(before, trial.score)
+    real = None if trial.score is None or _dropped(trial) else search.gain(before, trial.score)
     return {
         "expected_gain": expected_gain(trial.rationale.expected if trial.rationale else "", before, search.info.metric),
         "real_gain": real,
@@ -142,6 +142,11 @@ def expected_gain(text: str, before: float, metric: Metric) -> float | None:
 def mean(values: Sequence[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return fmean(known) if known else None
+
+
+def _dropped(trial: Trial) -> bool:
+    """From a race, so that its score is on fewer items than any other's."""
+    return bool(trial.outcome and trial.outcome.split.share < 1)
 
 
 def _cue_kind(history: History, search: Search, trial: Trial, lines: Callable[[str], list[set[str]]]) -> str:

@@ -40,7 +40,8 @@ def on_search(result: Mapping[str, Any], failure: str | None) -> str:
     if gain["p"] < ALPHA:
         return f"{'Confirmed' if result['confirmed'] else 'The winner is worse'}: {found}. {ONE_LOOK}"
     low, high = gain["interval"] or (0, 0)
-    size = f" a gain below about {number((high - low) / 2 * DETECTABLE, 2)} from chance" if high > low else ""
+    is_spread = high > low and gain["method"] != "sign test"
+    size = f" a gain below about {number((high - low) / 2 * DETECTABLE, 2)} from chance" if is_spread else ""
     return f"Cannot tell: {found}. The holdout is too small to tell{size}."
 
 
@@ -51,8 +52,8 @@ def on_reference(reference: Mapping[str, Any], metric: str) -> str:
     scored = f"{name} has {metric} {number(reference['score'])}"
     if gain["p"] is None:
         return f"For comparison, {scored} on the search's items."
-    standing = "cannot be told from it" if gain["p"] >= ALPHA else "is better" if gain["estimate"] > 0 else "is worse"
-    return f"For comparison, {scored} on the holdout. The winner {standing} (p = {p_value(gain['p'])})."
+    standing = "cannot be told from" if gain["p"] >= ALPHA else "beats" if gain["estimate"] > 0 else "falls short of"
+    return f"For comparison, {scored} on the holdout. The winner {standing} it (p = {p_value(gain['p'])})."
 
 
 def on_hypothesis(found: Mapping[str, Any]) -> str:
@@ -71,11 +72,12 @@ def on_hypothesis(found: Mapping[str, Any]) -> str:
     if found["scale"] == "log ratio":
         ratio = math.exp(-max(found["estimate"], -100))
         size = (
-            f"Its score is {abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}, "
+            f"Its {found['metric'] or 'score'} is {abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}, "
             f"a log ratio of {number(found['estimate'], 3)}"
         )
     return (
-        f"{claim}. {size} (95% interval {span(found['interval'])}, "
+        f"{claim}{f' (judged by {metric})' if (metric := found['metric']) else ''}. "
+        f"{size} (95% interval {span(found['interval'])}, "
         f"Holm p = {p_value(found['p_holm'])}, n = {found['n']})."
     )
 

@@ -52,7 +52,9 @@ class Card:
             except CandidateFault as fault:
                 output, ended = fault.how, False
             if not (ended and output):
-                raise BadInput(f"The solution of the card {self.id} gives no answer: {output[-300:]}")
+                raise BadInput(
+                    f"The solution of the card {self.id} gives no answer: {output[-300:] or 'it shows nothing'}"
+                )
             answer = output.splitlines()[-1].strip()
         return Item(self.id, self.text, answer, self.template, solution)
 

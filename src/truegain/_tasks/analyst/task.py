@@ -12,7 +12,7 @@ from pydantic import Field
 
 from truegain._context import Context, render
 from truegain._errors import BadInput
-from truegain._options import OneOrMore, Options
+from truegain._options import OneOrMore, Options, Share
 from truegain._records import Brief, Metric, Outcome, Proposal, Proposer, Rationale, Split, TaskInfo, Usage
 from truegain._sandbox import CandidateFault, Limits, map_guests
 from truegain._stats import items_power
@@ -40,7 +40,7 @@ class AnalystOptions(FrozenOptions):
     only: OneOrMore[str] = Field(default_factory=list)  # topics or templates
     per_template: int = Field(1, ge=1, le=100)
     max_steps: int = Field(8, ge=1, le=100)
-    holdout: float = Field(0.5, ge=0, le=0.9)  # of the templates, where there is a search
+    holdout: Share = 0.5  # of the templates, where there is a search
 
 
 class AnalystTask:

@@ -23,7 +23,7 @@ def read_scores(output: str) -> Printed:
     items = [record for record in records if "id" in record]
     overall = [record for record in records if "score" in record and "id" not in record]
     if not (items or overall):
-        raise Unreadable("the command printed no score")
+        raise Unreadable("the command printed no score: no line is a number or a JSON object with a score")
     scores = [_score(record) for record in items or overall[-1:]]
     rows = [
         {"id": str(item["id"]), "unit": str(item.get("unit", item["id"])), "score": score}

@@ -68,6 +68,18 @@ def save() -> tuple[bytes, bytes]:
     return state.encode(errors="replace"), json.dumps(parts).encode()
 
 
+def unsaved() -> bytes:
+    """The attributes that learning filled, and that a harness restored from its state lacks."""
+    restored = harness
+    if _saves_itself():
+        restored = type(harness)(llm, task)
+        restored.set_state(harness.get_state())
+    own = getattr(harness, "__dict__", {})
+    filled = {name: value for name, value in own.items() if isinstance(value, list | dict | set | str) and value}
+    lost = {name: value for name, value in filled.items() if getattr(restored, name, None) in (None, type(value)())}
+    return json.dumps(_plain(lost, 0)).encode()
+
+
 def coverage() -> list[tuple[int, str, bool, bool]]:
     return [(*branch, bool(ran[number])) for number, branch in enumerate(branches)]
 

@@ -1,12 +1,15 @@
 """The dead-mechanism check: code that never ran, and memory that stayed empty or was never shown."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from truegain._tasks.harness.session import Session
+from truegain._tasks.harness.session import Session, Trace
+
+Path = tuple[str, ...]  # the keys that lead to a part
 
 DEAD = "Dead mechanism:"
-SNIPPET = 30  # characters by which a text is known in a prompt, which may have shortened it
+SNIPPET = 20  # characters by which a text is known in a prompt, which may have shortened it
 SAMPLE = 400  # texts of one part that are looked for
 MOST_PROMPT_CHARACTERS = 3_000_000
 
@@ -31,32 +34,52 @@ def squeezed(text: str) -> str:
 
 
 def _dead_memory(session: Session) -> Iterator[str]:
-    parts = {name: (before, after) for name, before, after in _parts(*session.parts, "")}
-    texts = {name: set(_texts(after)) for name, (_, after) in parts.items()}
-    prompts = [prompt for trace in (*session.traces, session.learning) for prompt, _ in trace.calls]
-    every = sum(map(len, prompts)) // MOST_PROMPT_CHARACTERS + 1
-    shown = squeezed("\n".join(prompts[::every]))
-    for name, (before, after) in parts.items():
+    parts = {path: (before, after) for path, before, after in _parts(*session.parts, ())}
+    texts = {path: set(_texts(after)) for path, (_, after) in parts.items()}
+    scoring, learning = _shown(session.traces), _shown([session.learning])
+    for path, (before, after) in parts.items():
+        name = ".".join(path)[:60]
         if _is_empty(after):
-            yield f"the memory's part {name[:60]!r} stayed empty."
-        elif before != after and prompts:
+            yield f"the memory's part {name!r} stayed empty."
+        elif before != after and scoring:
             # Texts that another part also holds may have come from there.
-            own = texts[name].difference(*(held for other, held in texts.items() if other != name))
-            telling = sorted(text for text in own if len(text) >= 20) or sorted(texts[name])
-            if telling and not any(snippet(text) in shown for text in telling[:: len(telling) // SAMPLE + 1]):
-                yield f"the memory's part {name[:60]!r} never reached a prompt."
+            own = texts[path].difference(*(held for other, held in texts.items() if other != path))
+            telling = {text for text in own if len(text) >= SNIPPET} or texts[path]
+            if _is_absent(telling, scoring + learning) and not _acts(session, path, type(after)()):
+                yield f"the memory's part {name!r} never reached a prompt."
+    for name, value in session.unsaved.items() if isinstance(session.unsaved, dict) else ():
+        if _is_absent({text for text in _texts(value) if len(text) >= SNIPPET}, scoring):
+            yield f"learning filled {name[:60]!r}, but `get_state` leaves it out, so no scored prompt had it."
 
 
-def _parts(before: Any, after: Any, name: str) -> Iterator[tuple[str, Any, Any]]:
-    """A dict whose keys were there before any learning is structure. Anything else is content."""
-    if isinstance(after, dict) and isinstance(before, dict) and (before or not name):
-        if name and all(isinstance(each, list | dict) for each in before.values()) and len(before) > 8:
-            yield name, before, after  # one entry for each label, most likely
-            return
+def _shown(traces: Sequence[Trace]) -> str:
+    prompts = [prompt for trace in traces for prompt, _ in trace.calls]
+    return squeezed("\n".join(prompts[:: sum(map(len, prompts)) // MOST_PROMPT_CHARACTERS + 1]))
+
+
+def _is_absent(texts: set[str], shown: str) -> bool:
+    return bool(texts) and not any(snippet(text) in shown for text in sorted(texts)[:: len(texts) // SAMPLE + 1])
+
+
+def _acts(session: Session, path: Path, empty: Any) -> bool:
+    """A part that is never shown may still choose what is. Emptying it tells, where the state is JSON."""
+    try:
+        holder = state = json.loads(session.state)
+        for key in path[:-1]:
+            holder = holder[key]
+        holder[path[-1]] = empty
+    except (ValueError, LookupError, TypeError):
+        return False
+    return session.changes_with(json.dumps(state))
+
+
+def _parts(before: Any, after: Any, path: Path) -> Iterator[tuple[Path, Any, Any]]:
+    """A small dict whose keys were there before any learning is structure. Anything else is content."""
+    if isinstance(after, dict) and isinstance(before, dict) and (0 < len(before) <= 8 or not path):
         for key, value in after.items():
-            yield from _parts(before.get(key), value, f"{name}.{key}" if name else key)
+            yield from _parts(before.get(key), value, (*path, key))
     elif isinstance(after, str | list | dict):
-        yield name, before, after
+        yield path, before, after
 
 
 def _is_empty(value: Any) -> bool:

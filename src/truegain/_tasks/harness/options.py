@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from truegain._llm import ModelSpec
-from truegain._options import OneOrMore
+from truegain._options import OneOrMore, Share
 
 
 class FrozenOptions(ModelSpec):
@@ -25,7 +25,7 @@ class HarnessOptions(FrozenOptions):
     data: OneOrMore[str] = Field(min_length=1)
     val: str | None = None
     test: str | None = None
-    holdout: float = Field(0.2, ge=0, le=0.9)
+    holdout: Share = 0.2
     target: str
     input: OneOrMore[str] = Field(default_factory=list)
     train_size: PositiveInt | None = None

@@ -40,6 +40,8 @@ def scored(
     errors = "".join(f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items())
     if faults:
         warnings.append(f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}.")
+    if cut := sum(trace.cut_off and score < 1 for trace, score in zip(traces, table["score"], strict=True)):
+        warnings.append(f"{cut} wrong answers stopped at the token limit. Raise max_tokens, or turn reasoning off.")
     read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)
     texts = [
         ("errors", "errors.txt", errors),

@@ -34,6 +34,7 @@ class Trace:
     calls: list[tuple[str, str]] = field(default_factory=list)  # each prompt and its reply
     usage: Usage = field(default_factory=Usage)
     steps: int = 0
+    cut_off: bool = False  # its last reply stopped at the token limit
     _asked: Counter[str] = field(default_factory=Counter)
 
     def complete(self, prompt: Prompt) -> str:
@@ -42,7 +43,7 @@ class Trace:
         reply = self.client.complete(prompt, draw=f"{self.draw}/{self._asked[digest(text)]}")
         self._asked[digest(text)] += 1
         self.calls.append((text, reply.text))
-        self.usage += reply.usage
+        self.usage, self.cut_off = self.usage + reply.usage, reply.cut_off
         return reply.text
 
 
@@ -73,7 +74,9 @@ class Session:
         self._client, self._draw, self._agent = client, draw, agent
         self._turns = threading.local()
         self.learning = Trace(client, draw)
+        self.items: Sequence[Item] = []
         self.traces: list[Trace] = []
+        self.unsaved: Any = {}  # what learning filled, and the state leaves out
         self.state = ""
         self.parts: tuple[Any, Any] = ({}, {})  # of the memory, before learning and after
         self.branches: dict[tuple[int, str, bool], bool] = {}  # whether each one ran
@@ -97,12 +100,13 @@ class Session:
                     case _:
                         raise CandidateFault(_UNREADABLE)
                 self._note_coverage(guest)
+                self.unsaved = _json(self._call(guest.call, self.learning, [], "unsaved"))
             finally:
                 self.output = guest.output
 
     def answer(self, items: Sequence[Item]) -> None:
         """An item that fails is wrong. The trial fails if all do, or if several end the process."""
-        self.traces = [Trace(self._client, self._draw) for _ in items]
+        self.items, self.traces = items, [Trace(self._client, self._draw) for _ in items]
         waiting, stop = iter(list(zip(items, self.traces, strict=True))), threading.Event()
         count = min(self._client.spec.concurrency, MOST_GUESTS, len(items))
         pool = ThreadPoolExecutor(count)
@@ -117,6 +121,23 @@ class Session:
             raise min(failures, key=lambda failure: isinstance(failure, CandidateFault))
         if len(faults) == len(items) or self._deaths() > MOST_DEATHS:
             raise min(faults, key=lambda fault: fault.was_raised)
+
+    def changes_with(self, state: str) -> bool:
+        """Whether another state changes a prompt or an answer, on a few items. The model is not called."""
+        replies = {prompt: reply for trace in self.traces for prompt, reply in trace.calls}
+
+        def replay(request: Any) -> dict[str, Any]:
+            if not isinstance(request, dict) or str(request.get("prompt")) not in replies:
+                raise CandidateFault("asked something else")
+            return {"reply": replies[request["prompt"]]}
+
+        answered = [pair for pair in zip(self.items, self.traces, strict=True) if not pair[1].fault]
+        try:
+            with spawn(DRIVER, self._source, Limits(self._options.timeout, self._options.memory_mb), replay) as guest:
+                guest.call("build", given=self._task, state=state)
+                return any(guest.call("predict", input=item.input) != trace.answer for item, trace in answered[:20])
+        except CandidateFault:
+            return True
 
     def _work(self, waiting: Iterator[tuple[Item, Trace]], stop: threading.Event) -> None:
         try:

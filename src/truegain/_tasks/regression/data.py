@@ -1,5 +1,6 @@
 """The user's table as candidates get it: floats and text, with dates as days since 1970."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import pandas as pd
 
 from truegain._errors import BadInput
 from truegain._tables import column, read_tables
+from truegain._tables.values import words
 from truegain._tasks.regression.options import RegressionOptions
 
 MIN_ROWS = 20
@@ -75,6 +77,8 @@ def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.Dat
     target = column(table, options.target or "", "target")
     group = options.group and column(table, options.group, "group")
     time = options.time and column(table, options.time, "time")
+    if listed := [name for name in options.drop if "," in name and name not in table]:
+        raise BadInput(f"There is no column {listed[0]!r}. To leave out several, repeat --drop for each.")
     dropped = {column(table, name, "drop") for name in options.drop}
     if target in (*dropped, group, time):
         raise BadInput(f"{target!r} is the target, so it cannot also be dropped, the group or the time.")
@@ -86,6 +90,21 @@ def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.Dat
     if len(types) > MAX_FEATURES:
         raise BadInput(f"The table has {len(types):,} features, and the limit is {MAX_FEATURES:,}.")
     return table, Layout(target, types, group, time)
+
+
+def warn_of_new_levels(known: Mapping[str, set[str]], features: pd.DataFrame) -> None:
+    for name, levels in known.items():
+        cells = features[name].dropna()
+        if len(new := cells[~cells.isin(levels)]):
+            logging.getLogger("truegain").warning(
+                f"{len(new):,} rows have a value of {name!r} that the model never saw, such as {new.iloc[0][:40]!r}."
+            )
+
+
+def levels_of(features: pd.DataFrame) -> dict[str, set[str]]:
+    """Of the categories. In free text, every value is new."""
+    found = {name: set(cells.dropna()) for name, cells in features.items() if cells.dtype != float}
+    return {name: levels for name, levels in found.items() if len(levels) <= len(features) / 2}
 
 
 def check_enough(rows: Rows, layout: Layout) -> None:
@@ -103,7 +122,7 @@ def type_of(cells: pd.Series) -> str:
 
 def _cells(cells: pd.Series, kind: str) -> Any:
     if kind == "category":
-        return cells.astype("str").array
+        return words(cells.astype("str").fillna("")).array
     if cells.isna().all():
         return np.full(len(cells), np.nan)
     if kind == "date":
@@ -119,8 +138,8 @@ def _cells(cells: pd.Series, kind: str) -> Any:
 
 def _target(cells: pd.Series) -> np.ndarray:
     if type_of(cells) != "number":
-        words = cells.dropna().astype(str)
-        example = words[pd.to_numeric(words, errors="coerce").isna()].head(1).str[:40].tolist()
+        texts = cells.dropna().astype(str)
+        example = texts[pd.to_numeric(texts, errors="coerce").isna()].head(1).str[:40].tolist()
         raise BadInput(
             f"The target {cells.name!r} holds text or dates, such as {''.join(example)!r}. "
             "Regression needs a numeric target."

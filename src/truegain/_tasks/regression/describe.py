@@ -25,7 +25,8 @@ and has no files and no network. A row's prediction must not depend on the other
 
 `str(model)` should print the whole fitted model. Where it can, print a formula: a line that begins `y =`, and \
 indented lines after it. A formula has Python's arithmetic and comparisons, and max, min, abs, clip, log, \
-log1p, exp, sqrt, sin, cos, tanh, isna and fillna. Unusual column names go in backticks."""
+log1p, exp, sqrt, sin, cos, tanh, isna and fillna. Unusual column names go in backticks. \
+`fidelity` is the formula's R² against `predict`, and `terms` counts its summands."""
 
 
 def column_facts(rows: Rows, layout: Layout) -> list[dict[str, Any]]:

@@ -34,6 +34,7 @@ SUMS = {"+": np.add, "-": np.subtract}
 PRODUCTS = {"*": np.multiply, "/": np.divide, "//": np.floor_divide, "%": np.mod}
 OPERATORS = {**SUMS, **PRODUCTS, "**": np.power}
 
+_UNREADABLE = "is not arithmetic that can be read"
 _START = re.compile(r"^([ \t]*+)y[ \t]*+=(?!=)(.*+(?:\n\1[ \t].*+)*+)", re.MULTILINE)
 _TOKEN = re.compile(
     r"""\s++|\#.*+|(?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?)|(?P<name>[^\W\d]\w*+)
@@ -89,6 +90,8 @@ def compute(node: Node, columns: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def tokens(text: str) -> Iterator[tuple[str, str]]:
     for token in _TOKEN.finditer(text):
+        if token.lastgroup == "other":  # at once, or each unclosed quote would be scanned to the end again
+            raise BadFormula(_UNREADABLE)
         if kind := token.lastgroup:
             yield kind, token[kind].replace("``", "`") if kind == "column" else token[kind]
 
@@ -185,7 +188,7 @@ class _Parser:
 
     def _expect(self, condition: object) -> None:
         if not condition:
-            raise BadFormula("is not arithmetic that can be read")
+            raise BadFormula(_UNREADABLE)
 
 
 def _unquoted(text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from truegain._llm import ModelSpec
-from truegain._options import OneOrMore, Options
+from truegain._options import OneOrMore, Options, Share
 
 
 class RegressionOptions(Options):
@@ -13,7 +13,7 @@ class RegressionOptions(Options):
     generate: int | None = Field(None, ge=50, le=1_000_000)  # rows of a fresh table for each replicate
     target: str | None = None
     drop: OneOrMore[str] = Field(default_factory=list)
-    holdout: float = Field(0.2, ge=0, le=0.9)
+    holdout: Share = 0.2
     test: str | None = None
     group: str | None = None
     time: str | None = None

@@ -31,7 +31,8 @@ def folds(keys: np.ndarray, replicate: int, *, by_time: bool) -> list[Fold]:
     units, names = pd.factorize(keys, sort=by_time)
     if len(names) < FOLDS + by_time:
         raise BadInput(
-            f"Too few rows: {FOLDS} folds need at least {FOLDS + by_time} different rows, groups or times "
+            f"Too few {'times' if by_time else 'groups' if keys.dtype == object else 'rows'}: "
+            f"{FOLDS} folds need at least {FOLDS + by_time} different ones "
             f"outside the holdout, and there are {len(names)}."
         )
     if by_time:

@@ -14,7 +14,7 @@ from truegain._records import Evidence, Metric, Outcome, Proposer, Split, TaskIn
 from truegain._sandbox import CandidateFault, Limits, confinement, map_guests, outcome_of, warm
 from truegain._tasks.regression import describe, fidelity, quiz, splits
 from truegain._tasks.regression.builtin import builtin
-from truegain._tasks.regression.data import Layout, Rows, check_enough, read_data
+from truegain._tasks.regression.data import Layout, Rows, check_enough, levels_of, read_data, warn_of_new_levels
 from truegain._tasks.regression.fitting import DRIVER, fitted
 from truegain._tasks.regression.generated import generate
 from truegain._tasks.regression.options import RegressionOptions
@@ -76,7 +76,9 @@ class RegressionTask:
 
     def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         features = self._layout.features(self._layout.read(data))
-        with fitted(source, self._folds(Split("final"))[0], self._limits, []) as model:
+        _, rows = self.labelled()
+        warn_of_new_levels(levels_of(rows.features), features)
+        with fitted(source, rows, self._limits, []) as model:
             return pd.DataFrame({"prediction": model.predict(features)})
 
     def labelled(self) -> tuple[Layout, Rows]:
