@@ -35,6 +35,7 @@ class FormulaRegressor:
             selection.aim(*self.working(y, fitted))
             selection.grow()
             selection.prune(0.5)
+            selection.simplify()
             selection.polish(selection.reshaped)
             selection.prune()
             self.terms, self.ridge = list(selection.terms), np.full(len(selection.terms), selection.ridge)

@@ -250,6 +250,23 @@ class Selection:
         self.terms = list(dict.fromkeys(self.terms))
         self.known = {}
 
+    def simplify(self) -> None:
+        """Several terms can end up imitating one shape. Try a line and one shape in their place."""
+        for name, column in self.table.columns.items():
+            own = [term for term in self.terms if len(term) == 1 and term[0].column == name]
+            if len(own) < 2 or not isinstance(column, Number):
+                continue
+            line = (Factor(name, "line"),)
+            rest = [*(term for term in self.terms if term not in own), line]
+            fit = self.fit(rest)
+            fit.noise = self.noise
+            other = list(dict.fromkeys([*rest, self.reshaped(line, fit)]))
+            self.terms = min(self.terms, other, key=self.cost)
+
+    def cost(self, terms: list[Term]) -> float:
+        residual = self.fit(terms).residual
+        return residual @ residual / self.noise + sum(map(self.price, terms))
+
     def prune(self, strictness: float = 1.0) -> None:
         while self.terms:
             fit = self.fit(self.terms)
