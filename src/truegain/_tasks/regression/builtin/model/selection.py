@@ -129,7 +129,8 @@ class Selection:
 
     def price(self, term: Term) -> float:
         """Dearer where a handful of rows carry the term, for it may be chasing them."""
-        carriers = 1 / max((self.row(term) ** 4).sum(), 1e-30)
+        shares = self.row(term) ** 2
+        carriers = 1 / max(shares @ shares, 1e-30)
         return self.list_price(term) * (1 + (FEW_ROWS / carriers) ** 2) + 1e6 * (carriers < 2)
 
     def list_price(self, term: Term) -> float:
