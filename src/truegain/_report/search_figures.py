@@ -115,9 +115,9 @@ def _front(search: Search, found: Mapping[str, Any]) -> Figure:
 
     caption = (
         "No trial beats a numbered one on both counts. Trials have their search scores, and reference points "
-        "their holdout scores if there is a holdout. A dashed line is a model with no formula."
-    )
-    return Figure("front", f"{metric} against {cost.replace('_', ' ')}", caption, draw, 3.5)
+        "their holdout scores if there is a holdout."
+    ) + " A dashed line is a model with no formula." * (cost == "terms")
+    return Figure("front", f"{metric[:1].upper()}{metric[1:]} against {cost.replace('_', ' ')}", caption, draw, 3.5)
 
 
 def _effects(shapes: Mapping[str, Any]) -> Figure:

@@ -40,6 +40,8 @@ def on_search(result: Mapping[str, Any], failure: str | None) -> str:
     if gain["p"] < ALPHA:
         return f"{'Confirmed' if result['confirmed'] else 'The winner is worse'}: {found}. {ONE_LOOK}"
     low, high = gain["interval"] or (0, 0)
+    if low * high > 0:
+        return f"Cannot tell: {found}. The interval is approximate, and the exact p-value decides."
     is_spread = high > low and gain["method"] != "sign test"
     size = f" a gain below about {number((high - low) / 2 * DETECTABLE, 2)} from chance" if is_spread else ""
     return f"Cannot tell: {found}. The holdout is too small to tell{size}."
