@@ -65,6 +65,10 @@ def ordinary(data):
     against_boosting(tables.ordinary(), range(1))
 
 
+def unseen(data):
+    against_boosting(tables.unseen(), range(1))
+
+
 def planted(data):
     for seed in range(6):
         table = tables.planted(seed, 4000)
@@ -122,6 +126,6 @@ SCRATCH = tempfile.TemporaryDirectory()
 if __name__ == "__main__":
     jobs.write_report = lambda history, found: None  # hundreds of pages that nobody would open
     folder, *parts = sys.argv[1:]
-    for part in (synthetic, public, ordinary, planted, null, diamonds):
+    for part in (synthetic, public, ordinary, unseen, planted, null, diamonds):
         if part.__name__ in parts or not parts:
             part(Path(folder))
