@@ -1,5 +1,8 @@
 """The errors that end a command. A candidate's fault is not among them: that is data."""
 
+import errno
+import sqlite3
+
 
 class TruegainError(Exception):
     """The base of every error that truegain raises on purpose."""
@@ -19,3 +22,17 @@ class Outage(TruegainError):
 
 class CapReached(TruegainError):
     """The run has used the money, tokens or time that it was allowed."""
+
+
+def unusable(what: str, error: sqlite3.DatabaseError | OSError) -> TruegainError:
+    """A full disk is an outage. Any other trouble with a file is the user's to mend."""
+    if isinstance(error, OSError):
+        full, reason = error.errno in (errno.ENOSPC, errno.EDQUOT), error.strerror or error
+    else:
+        full, reason = (
+            getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
+            error,
+        )
+    if full:
+        return Outage(f"{what} cannot be written ({reason}). Is the disk full?")
+    return BadInput(f"{what} cannot be used: {reason}.")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from truegain._errors import BadInput, Outage
+from truegain._errors import BadInput, unusable
 from truegain._records import canonical, digest
 
 FILENAME = "ledger.sqlite"
@@ -144,10 +144,7 @@ class Ledger:
             try:
                 yield
             except sqlite3.DatabaseError as error:
-                code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-                if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                    raise Outage(f"The ledger cannot be written ({error}). Is the disk full?") from None
-                raise BadInput(f"The ledger in {self.folder} cannot be used: {error}.") from None
+                raise unusable(f"The ledger in {self.folder}", error) from None
 
 
 def _link(previous: str, when: str, kind: str, text: str) -> str:

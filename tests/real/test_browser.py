@@ -43,7 +43,10 @@ def test_a_report_opens_offline_and_agrees_with_the_json(kind, browser):
         result.get("sentence") or result["hypotheses"][0]["sentence"]
     )
     numbers = page.locator("[data-json]").all()
-    assert len(numbers) > 8
+    gain = "gain" if "gain" in result else "hypotheses.0"
+    assert {f"{gain}.{part}" for part in ("estimate", "interval.0", "interval.1", "p")} <= {
+        number.get_attribute("data-json") for number in numbers
+    }
     for number in numbers:
         path = number.get_attribute("data-json")
         value = reduce(lambda part, key: part[int(key) if key.isdigit() else key], path.split("."), result)

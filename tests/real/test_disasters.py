@@ -23,7 +23,7 @@ def test_kills_at_random_moments(server):
         survives_a_kill(server, whole, seed)
 
 
-@pytest.mark.parametrize("kilobytes", [24, 200, 400])
+@pytest.mark.parametrize("kilobytes", [24, 100, 200, 300, 400])
 def test_a_full_disk_loses_nothing(kilobytes, server):
     """On a small file system of its own, which is then enlarged."""
     script = f"""
@@ -37,7 +37,7 @@ def test_a_full_disk_loses_nothing(kilobytes, server):
     )
     with open("complaint") as complaint, open("code") as code:
         said = complaint.read()
-        assert code.read() == "1\n" and "Traceback" not in said and ("full" in said or "No space" in said), said
+        assert code.read() == "1\n" and "Traceback" not in said and "Is the disk full?" in said, said
     assert json.loads(resumed) == finished(search(server, "whole"))
 
 

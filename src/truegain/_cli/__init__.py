@@ -11,7 +11,7 @@ import typer
 from truegain._cli import compare, external, reading, searching, studies
 from truegain._cli.flags import spread_groups
 from truegain._cli.output import complain, set_up_streams
-from truegain._errors import TruegainError
+from truegain._errors import TruegainError, unusable
 from truegain._version import __version__
 
 COMMANDS: list[Callable[..., None]] = [
@@ -52,8 +52,9 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:  # as after `| head`
             os._exit(0)
         except OSError as error:
-            complain(f"{error.filename or 'A file'} cannot be used: {error.strerror or error}.")
-            raise typer.Exit(2 if error.filename and error.errno != 28 else 1) from None
+            trouble = unusable(error.filename or "A file", error)
+            complain(str(trouble))
+            raise typer.Exit(trouble.exit_code if error.filename else 1) from None
         except KeyboardInterrupt:
             print(
                 "\nStopped. Nothing finished is lost. Run the same command to resume.",

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from truegain._errors import BadInput
+from truegain._errors import unusable
 
 FILE_NAME = "replies-v1.sqlite"  # another layout or meaning takes another name
 
@@ -39,7 +39,7 @@ class Cache:
             try:
                 yield self._connection
             except (sqlite3.DatabaseError, OSError) as error:
-                raise BadInput(f"The cache in {self._folder} cannot be used: {error}.") from None
+                raise unusable(f"The cache in {self._folder}", error) from None
 
     @cached_property
     def _connection(self) -> sqlite3.Connection:
