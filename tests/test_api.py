@@ -36,7 +36,7 @@ def test_the_estimator_reads_categories_as_the_search_did_and_warns_of_new_ones(
     run = truegain.search(frame, target="y", out="run", budget=0)
     assert run.estimator().predict(frame) == pytest.approx(run.predict(frame).to_numpy()) and not caplog.text
     run.predict(frame.assign(kind=7))
-    assert "200 rows have a value of 'kind' that the model never saw" in caplog.text
+    assert "200 rows had a value of 'kind' that the model never saw" in caplog.text
 
 
 def test_a_script_needs_no_main_guard():

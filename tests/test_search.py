@@ -91,7 +91,7 @@ def test_an_untidy_table_is_searched_and_its_formula_is_the_model():
     frame.to_parquet("data.parquet")
     found = cli_json("search", "data.parquet", *SEARCH[2:])
     assert found["confirmed"] and "서울" in found["model"]
-    assert any(warning.startswith("3 rows have no target") for warning in found["warnings"])
+    assert any(warning == "Left out: 3 rows with no target." for warning in found["warnings"])
     rows = cli_json("status", "run")["leaderboard"] + [
         each for each in found["references"] if each["name"] != "boosting"
     ]
@@ -195,6 +195,7 @@ def test_time_shapes_the_holdout_the_folds_and_the_test():
 def test_the_users_test_file_is_the_holdout_and_its_rows_leave_the_search():
     own = task(table(), test=save(pd.concat([table(30, seed=1), table()[:5]]), "test.csv"))
     assert (own.info.search_items, own.info.holdout_items) == (195, 35)
+    assert "Left out of the search: 5 rows also found in test.csv." in own.info.warnings
 
 
 def test_residuals_point_at_what_is_missing():

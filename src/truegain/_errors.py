@@ -27,12 +27,10 @@ class CapReached(TruegainError):
 def unusable(what: str, error: sqlite3.DatabaseError | OSError) -> TruegainError:
     """A full disk is an outage. Any other trouble with a file is the user's to mend."""
     if isinstance(error, OSError):
-        full, reason = error.errno in (errno.ENOSPC, errno.EDQUOT), error.strerror or error
+        full, reason = error.errno in (errno.ENOSPC, errno.EDQUOT), error.strerror or str(error)
     else:
-        full, reason = (
-            getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
-            error,
-        )
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        full, reason = code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR), str(error)
     if full:
         return Outage(f"{what} cannot be written ({reason}). Is the disk full?")
     return BadInput(f"{what} cannot be used: {reason}.")

@@ -1,4 +1,4 @@
-"""Keeps other people's text from steering whatever shows it."""
+"""Text as it is shown: short, well formed, and unable to steer whatever shows it."""
 
 import re
 
@@ -13,3 +13,7 @@ def harmless(text: str) -> str:
 
 def clipped(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: characters - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -9,7 +9,7 @@ import typer
 from truegain._cli.flags import Folder, given
 from truegain._cli.output import JsonFlag, complain, note, print_json, say
 from truegain._errors import BadInput
-from truegain._text import harmless
+from truegain._text import counted, harmless
 
 
 def status(folder: Folder, json: JsonFlag = False) -> None:
@@ -57,7 +57,7 @@ def predict(
     frame = frame.assign(**ids)[[*ids, "prediction"]].rename(columns={"prediction": name})
     if out:
         out.write_text(csv_text(frame), encoding="utf-8", newline="")
-        note(f"Wrote {len(frame):,} predictions to {out}.")
+        note(f"Wrote {counted(len(frame), 'prediction')} to {out}.")
     if json:
         print_json(frame.to_dict("list"))
     elif not out:

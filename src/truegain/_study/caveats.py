@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from truegain._study.forecast import design_warnings
 from truegain._study.gain import holdout_error, outcomes
 from truegain._study.history import History, Search
+from truegain._text import counted
 
 SMALL_HOLDOUT = 200
 MOST_OF_A_KIND = 12
@@ -29,8 +30,8 @@ def _of_the_run(history: History) -> Iterator[str]:
     for search in history.searches:
         prefix = f"{search.task}: " if len(plan.tasks) > 1 else ""
         yield from (prefix + warning for warning in search.info.warnings)
-        if search.ended == "patience" and plan.single:
-            yield f"The search stopped early, after {plan.patience} steps without progress."
+        if search.ended == "patience" and plan.single and plan.patience:
+            yield f"The search stopped early, after {counted(plan.patience, 'step')} without progress."
         elif search.ended not in (None, "budget", "patience"):
             yield f"The search stopped early: {search.ended}."
         if 0 < search.info.holdout_items < SMALL_HOLDOUT and plan.single:
@@ -48,7 +49,7 @@ def _of_the_run(history: History) -> Iterator[str]:
             yield from history.ledger.text(trial.files["warnings.txt"]).splitlines()
     failed = Counter(s.arm for s in history.searches if s.spent and all(trial.error for trial in s.spent))
     for arm, count in failed.items():
-        where = "" if plan.single else f" in {count} searches of {arm}"
+        where = "" if plan.single else f" in {count} of the searches of {arm}"
         yield f"Every trial failed{where}, so the baseline stands."
 
 
@@ -60,7 +61,7 @@ def _of_the_winners(history: History) -> list[str]:
     ]
     found = list(dict.fromkeys(found))
     rest = len(found) - MOST_OF_A_KIND
-    return found[:MOST_OF_A_KIND] + [f"{rest} more warnings stand with their trials in the report."] * (rest > 0)
+    return found[:MOST_OF_A_KIND] + [f"The trials in the report show {counted(rest, 'more warning')}."] * (rest > 0)
 
 
 def _of_one(search: Search, finished: bool) -> Iterator[str]:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from truegain._errors import BadInput
 from truegain._tables.names import tidy_names
+from truegain._text import counted
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000
@@ -78,7 +79,7 @@ def _full_rows(rows: Iterable[Row], header: list[str], place: str) -> Iterator[R
         if len(cells) != width:
             if len(cells) < named or filled(cells[width:]):
                 raise BadInput(
-                    f"{place} {number} has {len(cells)} cell{'s' * (len(cells) > 1)} and the header has {named}. "
+                    f"{place} {number} has {counted(len(cells), 'cell')} and the header has {named}. "
                     "Complete or delete it, or put quotes around a value that holds the separator."
                 )
             cells = (cells + [""] * width)[:width]

@@ -13,6 +13,7 @@ from truegain._errors import BadInput
 from truegain._tables import column, read_tables
 from truegain._tables.formats import cell_text
 from truegain._tasks.harness.options import HarnessOptions
+from truegain._text import counted
 
 VALIDATION_SHARE = 0.3  # of what the holdout leaves, where there is no file for it
 MOST_VALIDATION_ITEMS = 500
@@ -55,8 +56,10 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
             raise BadInput(f"{Path(paths[0]).name}: {error}") from None
         if not 0 < len(items) <= MAX_ITEMS:
             raise BadInput(f"{paths[0]} must have from 1 to {MAX_ITEMS:,} items with an input and an answer.")
-        if len(items) < len(own):
-            warnings.append(f"{len(own) - len(items):,} items of {paths[0]} have no input or answer, and are left out.")
+        if empty := len(own) - len(items):
+            warnings.append(
+                f"Left out: {counted(empty, 'item')} of {paths[0]} with no input or answer."
+            )
         return items
 
     train = read("train", options.data)

@@ -13,7 +13,7 @@ from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.harness import mechanisms
 from truegain._tasks.harness.items import Item
 from truegain._tasks.harness.session import Session, Trace
-from truegain._text import clipped
+from truegain._text import clipped, counted
 
 KINDS = ("scores", "errors", "output", "traces", "memory", "tokens")
 METRICS = (
@@ -37,9 +37,10 @@ def scored(
     warnings, account = mechanisms.check(sessions)
     if _holds_items(source, items):
         warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
-    errors = "".join(f"{count} items failed: {how}\n" for how, count in Counter(f.how for f in faults).items())
+    ways = Counter(fault.how for fault in faults)
+    errors = "".join(f"{counted(count, 'item')} failed: {how}\n" for how, count in ways.items())
     if faults:
-        warnings.append(f"{len(faults)} of {len(items)} items failed and count as wrong. The first {faults[0].how}.")
+        warnings.append(f"{len(faults)} of {len(items)} items failed and counted as wrong. The first {faults[0].how}.")
     if cut := sum(trace.cut_off and score < 1 for trace, score in zip(traces, table["score"], strict=True)):
         warnings.append(f"{cut} wrong answers stopped at the token limit. Raise max_tokens, or turn reasoning off.")
     read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)

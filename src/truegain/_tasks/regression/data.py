@@ -13,6 +13,7 @@ from truegain._errors import BadInput
 from truegain._tables import column, read_tables
 from truegain._tables.values import words
 from truegain._tasks.regression.options import RegressionOptions
+from truegain._text import counted
 
 MIN_ROWS = 20
 MAX_FEATURES = 2_000
@@ -67,7 +68,7 @@ class Layout:
             return Rows(features, target, _hashes(features, target))
         cells = table[column(table, name, "group" if self.group else "time")]
         if cells.hasnans:
-            raise BadInput(f"The column {name!r} is empty in {cells.isna().sum():,} rows. Fill or delete them.")
+            raise BadInput(f"The column {name!r} is empty in {counted(cells.isna().sum(), 'row')}. Fill every cell.")
         keys = cells.astype(str).to_numpy(object) if self.group else _cells(cells, self.types[name])
         return Rows(features, target, np.asarray(keys))
 
@@ -97,7 +98,8 @@ def warn_of_new_levels(known: Mapping[str, set[str]], features: pd.DataFrame) ->
         cells = features[name].dropna()
         if len(new := cells[~cells.isin(levels)]):
             logging.getLogger("truegain").warning(
-                f"{len(new):,} rows have a value of {name!r} that the model never saw, such as {new.iloc[0][:40]!r}."
+                f"{counted(len(new), 'row')} had a value of {name!r} that the model never saw, "
+                f"such as {new.iloc[0][:40]!r}."
             )
 
 

@@ -22,6 +22,7 @@ from truegain._tasks.regression.reading import Judge, Reader, Reading
 from truegain._tasks.regression.residuals import diagnose
 from truegain._tasks.regression.scoring import Asked, Fit, fit_fold
 from truegain._tasks.shipped import shipped
+from truegain._text import counted
 
 REFERENCES = ("boosting", "ridge", "tree", "additive")
 READABILITY = (
@@ -47,7 +48,7 @@ class RegressionTask:
             table, self._layout = read_data([context.file(name) for name in chosen.data], chosen)
         self._rows = self._layout.rows(table)
         check_enough(self._rows, self._layout)
-        warnings = list(_left_out(len(table) - len(self._rows), "rows"))
+        warnings = list(_left_out(len(table) - len(self._rows)))
         if chosen.test:
             warnings += self._read_test(context.file(chosen.test))
         self.info = self._describe(warnings)
@@ -169,11 +170,11 @@ class RegressionTask:
             raise BadInput(f"{path.name}: {error}") from None
         if not len(test):
             raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
-        warnings = list(_left_out(len(table) - len(test), f"rows of {path.name}"))
+        warnings = list(_left_out(len(table) - len(test), f" of {path.name}"))
         keys = (self._rows.keys, test.keys) if self._options.group else (self._rows.hashes, test.hashes)
         if (shared := pd.Series(keys[0]).isin(keys[1]).to_numpy()).any():
-            what = "share a group with" if self._options.group else "also stand in"
-            warnings.append(f"{shared.sum():,} rows {what} {path.name}, and are left out of the search.")
+            what = "with a group that is also" if self._options.group else "also found"
+            warnings.append(f"Left out of the search: {counted(shared.sum(), 'row')} {what} in {path.name}.")
             self._rows = self._rows.take(np.flatnonzero(~shared))
             if len(self._rows) < splits.FOLDS:
                 raise BadInput(f"Too few rows are left: {warnings[-1]}")
@@ -221,6 +222,6 @@ def starter() -> dict[str, str]:
     return {"data.csv": generate(1_000, 0).to_csv(index=False), "candidate.py": shipped(__file__)["ridge"]}
 
 
-def _left_out(count: int, what: str) -> Iterator[str]:
+def _left_out(count: int, where: str = "") -> Iterator[str]:
     if count:
-        yield f"{count:,} {what} have no target, and are left out."
+        yield f"Left out: {counted(count, 'row')}{where} with no target."
