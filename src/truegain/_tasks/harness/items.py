@@ -57,9 +57,7 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
         if not 0 < len(items) <= MAX_ITEMS:
             raise BadInput(f"{paths[0]} must have from 1 to {MAX_ITEMS:,} items with an input and an answer.")
         if empty := len(own) - len(items):
-            warnings.append(
-                f"Left out: {counted(empty, 'item')} of {paths[0]} with no input or answer."
-            )
+            warnings.append(f"Left out: {counted(empty, 'item')} of {paths[0]} with no input or answer.")
         return items
 
     train = read("train", options.data)
