@@ -7,6 +7,7 @@ import pytest
 
 from kit import cli, cli_json, refusal, write
 
+# By Inspect 0.3.298, lm-evaluation-harness 0.4.13 and promptfoo 0.121.20.
 WRITTEN = Path(__file__).parent / "fixtures" / "results"
 
 
