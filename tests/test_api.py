@@ -54,3 +54,14 @@ def test_only_what_is_promised_is_public():
         "import sys, truegain._cli; print(sorted({'numpy', 'pandas', 'pydantic', 'rich.console'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "[]\n"
+
+
+def test_new_rows_in_another_unit_are_refused_or_warned_of(caplog):
+    frame = table()
+    run = truegain.search(frame.assign(a=frame.a.map("{:f} kg".format)), target="y", out="run", budget=0)
+    with pytest.raises(truegain.BadInput, match="is in t, and the other file's numbers are in kg"):
+        run.predict(frame.assign(a=frame.a.map("{:f} t".format)))
+    run.predict(frame.assign(a=1000, b=None))
+    assert "200 rows had a value of 'a' far outside" in caplog.text and "200 rows had no 'b'" in caplog.text
+    with pytest.raises(truegain.BadInput, match=r"lacks \d features: 'a', 'b'"):
+        run.predict(frame.add_prefix("other "))

@@ -70,3 +70,8 @@ def test_lm_evaluation_harness_samples():
 def test_a_promptfoo_file_with_two_prompts():
     found = first(WRITTEN / "promptfoo.json")
     assert (found["n"], found["only_reference"], found["only_other"]) == (3, 2, 0)
+
+
+def test_percentages_are_not_compared_with_shares():
+    files = write("a.csv", "id,score\n1,80%\n2,70%\n"), write("b.csv", "id,score\n1,0.9\n2,0.8\n")
+    assert "a percentage or a share" in refusal("compare", *files)

@@ -8,7 +8,7 @@ import pytest
 
 from kit import write
 from truegain._errors import BadInput
-from truegain._tables import column, csv_text, read_table
+from truegain._tables import column, csv_text, read_table, read_tables
 
 CLEAN = pd.DataFrame(
     {
@@ -78,6 +78,7 @@ def test_a_workbook_with_a_margin():
         ("a,a\n1,2\n", "more than one column"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "row of totals"),
         ("a,b\n1.5,1\n2.5,1\n3.5,1\n4.S,1\n", "'4.S' is not a number"),
+        ("a,b\n34%,1\n0,1\n0.5,1\n", "'0.5' stands among percentages"),
         (",".join(map("c{}".format, range(10_001))) + "\n" + "1," * 10_000 + "1\n", "the limit is 10,000"),
     ],
     ids=lambda text: text[:20],
@@ -89,3 +90,17 @@ def test_what_is_ambiguous_is_named(text, cause):
 
 def test_a_cell_that_begins_with_equals_stays_text():
     assert csv_text(pd.DataFrame({"=a": ["=1+1", "-2", "@x"], "n": [-1, 2, 3]})) == "'=a,n\n'=1+1,-1\n-2,2\n'@x,3\n"
+
+
+def joined(*cells):
+    return read_tables([write(f"{n}.csv", f"a,b\n{cell},1\n") for n, cell in enumerate(cells)]).a.tolist()
+
+
+@pytest.mark.parametrize("cells", [("4 kg", "4 t"), ("$4", "€4"), ("4", "4 kg", "4 t"), ("4%", "0.04"), ("0.04", "4%")])
+def test_files_that_disagree_on_a_unit_are_refused(cells):
+    with pytest.raises(BadInput, match=f"{len(cells) - 1}.csv: line 2, column 'a'.*other file"):
+        joined(*cells)
+
+
+def test_a_bare_number_takes_the_unit_of_the_others():
+    assert joined("4 kg", "5", "6 kg") == [4, 5, 6] and joined("4%", "0", "5%") == [4, 0, 5]

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from truegain._records import digest
 from truegain._tables.names import matches
-from truegain._tasks.regression.data import Layout, levels_of, type_of, warn_of_new_levels
+from truegain._tasks.regression.data import Layout, type_of
+from truegain._tasks.regression.seen import Seen
 
 
 class Winner(RegressorMixin, BaseEstimator):
@@ -32,7 +33,7 @@ class Winner(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         features = Layout("", self.types_).features(self._frame(X))
-        warn_of_new_levels(self.levels_, features)
+        self.seen_.warn_of(features)
         return np.asarray(self.model_.predict(features), float).ravel()
 
     def __str__(self) -> str:
@@ -57,7 +58,7 @@ class Winner(RegressorMixin, BaseEstimator):
         model: Any = [each for each in own if hasattr(each, "fit") and hasattr(each, "predict")][-1]()
         model.fit(features, y)
         self.model_, self.types_, self.n_features_in_ = model, types or self.types, features.shape[1]
-        self.levels_ = levels_of(features)
+        self.seen_ = Seen(features)
         return self
 
     def _frame(self, X: Any) -> pd.DataFrame:

@@ -14,16 +14,16 @@ from truegain._compare.promptfoo import promptfoo_systems
 from truegain._compare.results import Row, System, listed, system_of
 from truegain._errors import BadInput
 from truegain._options import suggest
-from truegain._tables import read_table
+from truegain._tables import Units, read_table
 
 
 def read_systems(paths: Sequence[Path], metric: str | None) -> tuple[list[System], list[str]]:
     """The systems in the order given, and warnings about the choice of metric."""
     systems: list[System] = []
-    warnings = []
+    warnings, units = [], Units()
     for path, stem in zip(paths, _stems(paths), strict=True):
         with _naming(path):
-            found = _read(path, metric)
+            found = _read(path, metric, units)
             offered = _metrics([row for _, rows in found for row in rows])
             chosen = _named(metric, offered) if metric else _default(offered, systems)
             if not (metric or systems) and len(offered) > 1:
@@ -38,14 +38,14 @@ def read_systems(paths: Sequence[Path], metric: str | None) -> tuple[list[System
     return systems, warnings
 
 
-def _read(path: Path, metric: str | None) -> list[tuple[str, list[Row]]]:
+def _read(path: Path, metric: str | None, units: Units) -> list[tuple[str, list[Row]]]:
     """Each system in a file, with a label where there are several."""
     written = None if path.suffix.lower() == ".eval" else read_table(path, text=True)
     try:
         found = [("", read_eval(path))] if written is None else _from_tool(written)
     except (KeyError, TypeError, AttributeError) as error:
         raise BadInput(f"it looks like a tool's result file, but is not laid out like one ({error!r}).") from None
-    return found or [("", plain_rows(path, written, metric))]
+    return found or [("", plain_rows(path, written, metric, units))]
 
 
 def _from_tool(written: pd.DataFrame) -> list[tuple[str, list[Row]]] | None:

@@ -16,13 +16,13 @@ def is_plain(cells: pd.Series) -> bool:
     return bool(cells.str.fullmatch(_PLAIN).all())
 
 
-def bare(cells: pd.Series) -> pd.Series:
-    """The cells in ASCII with the sign in front, and without a unit if they share one."""
+def bare(cells: pd.Series) -> tuple[pd.Series, str]:
+    """The cells in ASCII with the sign in front, and apart from them their unit, if they share one."""
     cells = cells.str.normalize("NFKC").str.replace("[−–]", "-", regex=True).str.replace("’", "'")
     units = cells.drop_duplicates().str.extract(f"({_UNIT})", expand=False).dropna().str.strip()
-    if units.nunique() == 1:
+    if unit := units.iloc[0] if units.nunique() == 1 else "":
         cells = cells.str.replace(_UNIT, "", regex=True)
-    return cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
+    return cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True), unit
 
 
 def fits(cells: pd.Series) -> dict[str, pd.Series]:

@@ -11,27 +11,30 @@ from truegain._errors import BadInput
 from truegain._tables.formats import cell_text, read_sheet
 from truegain._tables.names import matches
 from truegain._tables.sheet import Sheet
-from truegain._tables.values import typed, words
+from truegain._tables.values import Units, typed, words
 
 
-def read_table(path: Path | str, text: bool | Collection[str] = False) -> pd.DataFrame:
+def read_table(path: Path | str, text: bool | Collection[str] = False, units: Units | None = None) -> pd.DataFrame:
     """Columns of numbers, dates, truth values or text.
 
     With `text=True` every cell stays the text it was, and JSON values stay as they are.
     `text` may instead name the columns to leave as text, whatever they hold: those about to be dropped, say.
+    Give the same `units` for files that belong together, so that tonnes are not taken for kilograms.
     """
-    return read_tables([path], text)
+    return read_tables([path], text, units)
 
 
-def read_tables(paths: Iterable[Path | str], text: bool | Collection[str] = False) -> pd.DataFrame:
+def read_tables(
+    paths: Iterable[Path | str], text: bool | Collection[str] = False, units: Units | None = None
+) -> pd.DataFrame:
     """Several files with the same columns, joined in order, under the first file's names."""
     sheets = _read_sheets([Path(path) for path in paths], aligned=text is not True)
     if text is True:
         return pd.concat([sheet.cells for _, sheet in sheets], ignore_index=True)
-    frames = []
+    frames, units = [], Units() if units is None else units
     for path, sheet in sheets:
         with _naming(path):
-            frames.append(typed(sheet, [found for name in text or () for found in matches(name, sheet.cells)]))
+            frames.append(typed(sheet, [found for name in text or () for found in matches(name, sheet.cells)], units))
     joined = pd.concat(frames, ignore_index=True)
     for name in joined.columns[joined.dtypes == "object"]:  # numbers in one file, and words or nothing in another
         written = pd.concat([sheet.cells[name] for _, sheet in sheets], ignore_index=True)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from truegain._errors import BadInput
 from truegain._tables import dates, numbers
+from truegain._tables.names import matches
 from truegain._tables.sheet import Sheet
 
 _MISSING = r"(?:|NA|<NA>|\\N|(?i:n/a|nan|null)|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))"
@@ -16,15 +17,22 @@ _GAP = r"(?i:na|n\.a\.|nat|none|nil|missing|unknown|[-–—?.]+)"
 _TOTAL = r"(?i:(?:grand )?totals?|sum|summe|gesamt|합계|총계|合计|合計):?"
 _STRAY_SHARE = 0.01  # up to this share of words, a column of measurements has typos and is not text
 _MEASUREMENTS = 20  # more different whole numbers than this are not codes for categories
+_PERCENT_OR_SHARE = "and a bare number may be a percentage or a share. Write them all with % or all without"
+
+Units = dict[str, str]  # of each column of numbers in the files read so far, or "" where it had none
 
 
-def typed(sheet: Sheet, as_text: Collection[str] = ()) -> pd.DataFrame:
+def typed(sheet: Sheet, as_text: Collection[str], units: Units) -> pd.DataFrame:
+    """Refuses a unit that clashes with `units`, and adds this file's to them."""
     _refuse_totals(sheet)
     columns = {name: _Column(sheet, name) for name in sheet.cells if name not in as_text}
     marks = {column.marks[0] for column in columns.values() if len(column.marks) == 1}
-    return pd.DataFrame(
+    frame = pd.DataFrame(
         {name: columns[name].values(marks) if name in columns else words(sheet.cells[name]) for name in sheet.cells}
     )
+    for name in frame.select_dtypes("number"):
+        columns[name].check_unit(units)
+    return frame
 
 
 def words(cells: pd.Series) -> pd.Series:
@@ -36,8 +44,9 @@ class _Column:
         self.sheet, self.name = sheet, name
         cells = sheet.cells[name]
         self.cells = self.bare = cells[~cells.str.fullmatch(f"(?:{_MISSING}|{_GAP})")]
+        self.unit = ""
         if not numbers.is_plain(self.cells) and self.cells.str.contains(r"[0-9０-９]").mean() > 0.5:
-            self.bare = numbers.bare(self.cells)
+            self.bare, self.unit = numbers.bare(self.cells)
         self.fits = numbers.fits(self.bare)
         self.marks = [mark for mark, fit in self.fits.items() if fit.all()]
 
@@ -55,6 +64,21 @@ class _Column:
             return found.reindex(text.index)
         self._refuse_typos()
         return words(text)
+
+    def check_unit(self, units: Units) -> None:
+        """A bare number is taken to be in the column's unit. But a workbook keeps 34% as 0.34."""
+        sized = self.bare.str.contains("[1-9]")  # zero is zero in every unit
+        if not sized.any():
+            return
+        if self.unit == "%" and (bare := sized & ~self.cells.str.contains("[%％]")).any():
+            self._refuse(bare, f"stands among percentages, {_PERCENT_OR_SHARE}")
+        name = next(iter(matches(self.name, units)), self.name)
+        earlier = units.get(name, self.unit)
+        if earlier != self.unit and earlier and self.unit:
+            self._refuse(sized, f"is in {self.unit}, and the other file's numbers are in {earlier}. Use one unit")
+        if earlier != self.unit and "%" in (earlier, self.unit):
+            self._refuse(sized, f"is not written as in the other file, {_PERCENT_OR_SHARE}")
+        units[name] = earlier or self.unit
 
     def _mark(self, file_marks: set[str]) -> str:
         if len(self.marks) == 1:

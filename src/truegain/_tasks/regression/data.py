@@ -1,8 +1,7 @@
 """The user's table as candidates get it: floats and text, with dates as days since 1970."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from truegain._errors import BadInput
-from truegain._tables import column, read_tables
+from truegain._tables import Units, column, read_tables
+from truegain._tables.names import matches
 from truegain._tables.values import words
 from truegain._tasks.regression.options import RegressionOptions
 from truegain._text import counted
@@ -50,12 +50,15 @@ class Layout:
     types: Mapping[str, str]  # of each feature: "number", "date" or "category"
     group: str | None = None
     time: str | None = None
+    units: Units = field(default_factory=Units)
 
     def read(self, path: Path) -> pd.DataFrame:
         """Another file like the first. Its categories stay text even where they look like numbers."""
-        return read_tables([path], [name for name, kind in self.types.items() if kind == "category"])
+        return read_tables([path], [name for name, kind in self.types.items() if kind == "category"], {**self.units})
 
     def features(self, table: pd.DataFrame) -> pd.DataFrame:
+        if len(lacking := [name for name in self.types if not matches(name, table)]) > 1:
+            raise BadInput(f"The table lacks {len(lacking):,} features: {', '.join(map(repr, lacking[:10]))}.")
         cells = {name: _cells(table[column(table, name, "feature")], kind) for name, kind in self.types.items()}
         return pd.DataFrame(cells).reset_index(drop=True)
 
@@ -74,7 +77,7 @@ class Layout:
 
 
 def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.DataFrame, Layout]:
-    table = read_tables(paths, options.drop)
+    table = read_tables(paths, options.drop, units := Units())
     target = column(table, options.target or "", "target")
     group = options.group and column(table, options.group, "group")
     time = options.time and column(table, options.time, "time")
@@ -90,23 +93,7 @@ def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.Dat
         raise BadInput(f"No column is left to predict {target!r} from. Is the separator a usual one?")
     if len(types) > MAX_FEATURES:
         raise BadInput(f"The table has {len(types):,} features, and the limit is {MAX_FEATURES:,}.")
-    return table, Layout(target, types, group, time)
-
-
-def warn_of_new_levels(known: Mapping[str, set[str]], features: pd.DataFrame) -> None:
-    for name, levels in known.items():
-        cells = features[name].dropna()
-        if len(new := cells[~cells.isin(levels)]):
-            logging.getLogger("truegain").warning(
-                f"{counted(len(new), 'row')} had a value of {name!r} that the model never saw, "
-                f"such as {new.iloc[0][:40]!r}."
-            )
-
-
-def levels_of(features: pd.DataFrame) -> dict[str, set[str]]:
-    """Of the categories. In free text, every value is new."""
-    found = {name: set(cells.dropna()) for name, cells in features.items() if cells.dtype != float}
-    return {name: levels for name, levels in found.items() if len(levels) <= len(features) / 2}
+    return table, Layout(target, types, group, time, units)
 
 
 def check_enough(rows: Rows, layout: Layout) -> None:

@@ -14,13 +14,14 @@ from truegain._records import Evidence, Metric, Outcome, Proposer, Split, TaskIn
 from truegain._sandbox import CandidateFault, Limits, confinement, map_guests, outcome_of, warm
 from truegain._tasks.regression import describe, fidelity, quiz, splits
 from truegain._tasks.regression.builtin import builtin
-from truegain._tasks.regression.data import Layout, Rows, check_enough, levels_of, read_data, warn_of_new_levels
+from truegain._tasks.regression.data import Layout, Rows, check_enough, read_data
 from truegain._tasks.regression.fitting import DRIVER, fitted
 from truegain._tasks.regression.generated import generate
 from truegain._tasks.regression.options import RegressionOptions
 from truegain._tasks.regression.reading import Judge, Reader, Reading
 from truegain._tasks.regression.residuals import diagnose
 from truegain._tasks.regression.scoring import Asked, Fit, fit_fold
+from truegain._tasks.regression.seen import Seen
 from truegain._tasks.shipped import shipped
 from truegain._text import counted
 
@@ -78,7 +79,7 @@ class RegressionTask:
     def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         features = self._layout.features(self._layout.read(data))
         _, rows = self.labelled()
-        warn_of_new_levels(levels_of(rows.features), features)
+        Seen(rows.features).warn_of(features)
         with fitted(source, rows, self._limits, []) as model:
             return pd.DataFrame({"prediction": model.predict(features)})
 
