@@ -78,5 +78,8 @@ def test_memory_is_learned_on_one_half_and_scored_on_the_other(serve):
 def test_the_template_is_the_unit(serve):
     task = {"kind": "analyst", "only": ["welch_test", "paired_test"], "per_template": 3}
     task |= {"model": "m", "base_url": serve(lambda prompt: "Final answer: 0").url}
-    held = truegain.run({"budget": 0, "task": task}, out="run").holdout
+    study = {"budget": 0, "task": task, "arm": {"a": {}, "b": {}}, "hypothesis": {"better": "a", "than": "b"}}
+    run = truegain.run(study, out="run")
+    held, found = run.holdout.query("arm == 'a'"), run.result["hypotheses"][0]
     assert (len(held), held.unit.nunique(), held.input.nunique()) == (6, 2, 6)
+    assert (found["unit"], found["n"]) == ("template", 2) and "no interval" in found["sentence"]

@@ -65,3 +65,13 @@ def test_new_rows_in_another_unit_are_refused_or_warned_of(caplog):
     assert "200 rows had a value of 'a' far outside" in caplog.text and "200 rows had no 'b'" in caplog.text
     with pytest.raises(truegain.BadInput, match=r"lacks \d features: 'a', 'b'"):
         run.predict(frame.add_prefix("other "))
+
+
+def test_what_is_no_table_is_refused():
+    run = truegain.search(table(), target="y", out="run", budget=0)
+    for use in (run.predict, lambda data: truegain.search(data, target="y", out="other")):
+        for data, cause in ((table().to_numpy(), "this is a ndarray"), (table()[:0], "DataFrame is empty")):
+            with pytest.raises(truegain.BadInput, match=cause):
+                use(data)
+    with pytest.raises(truegain.BadInput, match="at least two"):
+        truegain.compare(str(write("a.csv", "id,score\n1,1\n")))

@@ -79,3 +79,16 @@ def test_the_shipped_function_can_be_sped_up(serve, tmp_path):
     text = study.read_text().replace("http://localhost:11434/v1", serve(lambda prompt: reply(fast)).url)
     write(study, text.replace("budget = 5", "budget = 1").replace("timeout = 60", "repeats = 2"))
     assert truegain.run(study, out="run").trials.status.tolist() == ["ok", "ok"]
+
+
+def test_copies_of_one_score_confirm_nothing():
+    found = search("cat $1").result
+    assert found["winner"] == 1 and not found["confirmed"] and "one observation" in found["sentence"]
+    assert [found["gain"][key] for key in ("estimate", "interval", "p", "n")] == [4, None, 1, 1]
+    cli("report", "run")
+
+
+def test_a_misspelt_placeholder_is_named_and_other_braces_are_left():
+    with pytest.raises(truegain.BadInput, match=r"Did you mean \{seed\}"):
+        search("", command="cat {file} {sed}")
+    assert search("", command="awk '{print}' {file}", repeats=2).result["best"]["search"] == 5

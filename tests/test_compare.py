@@ -75,3 +75,10 @@ def test_a_promptfoo_file_with_two_prompts():
 def test_percentages_are_not_compared_with_shares():
     files = write("a.csv", "id,score\n1,80%\n2,70%\n"), write("b.csv", "id,score\n1,0.9\n2,0.8\n")
     assert "a percentage or a share" in refusal("compare", *files)
+
+
+def test_a_report_replaces_only_an_earlier_comparison():
+    files = results("a.jsonl", [1, 0, 1]), results("b.jsonl", [0, 1, 1])
+    assert first(*files, "--out", "twice") == first(*files, "--out", "twice")
+    write("report.html", "mine")
+    assert "overwritten" in refusal("compare", *files, "--out", ".") and Path("report.html").read_text() == "mine"

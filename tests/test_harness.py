@@ -327,6 +327,8 @@ def test_a_cap_below_one_evaluation_keeps_the_paid_calls(serve):
     plan["task"] |= {"concurrency": 1, "input_price": 1}
     stopped = truegain.run(plan | {"caps": {"tokens": 100}}, out="run").result
     assert not stopped["finished"] and "stopped early" in stopped["warnings"][0] and stopped["cost"]["money"] > 0
+    cost = stopped["cost"]
+    assert cost["calls"] == len(server.prompts) and cost["input_tokens"] + cost["output_tokens"] >= 100
     assert truegain.run(plan, out="run").result["finished"] and len(server.prompts) == 6 + 18
 
 
@@ -349,3 +351,10 @@ def test_a_study_of_systems_tells_what_the_prompts_held(serve):
     assert (result["hypotheses"][0]["verdict"], result["hypotheses"][0]["n"]) == ("supported", 18)
     assert [arm["wrong_answers"]["named_cued"] > 0 for arm in result["arms"]] == [False, False, True]
     assert [each["feature"] for each in result["prompt_effects"]] == ["example_of_true_label", "cue_for_true_label"]
+
+
+def test_answers_that_are_no_label_are_pointed_out(serve):
+    def strays(model):
+        return [each for each in score(serve(model), "no_memory")["warnings"] if "none of the labels" in each]
+
+    assert "'It depends.'" in strays(lambda prompt: "It depends.")[0] and not strays(knowing)

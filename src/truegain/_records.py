@@ -135,6 +135,8 @@ class TaskInfo:
     # Model calls and their tokens in one evaluation of the search split, for the likely cost.
     likely_usage: Usage = Usage()
     warnings: tuple[str, ...] = ()
+    unit: str = "item"  # what the test counts as one observation
+    holdout_units: int | None = None  # where items share units
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from truegain._api.jobs import finish
-from truegain._api.runs import Run, write_frame
+from truegain._api.runs import Run, check_table, write_frame
 from truegain._errors import BadInput
 from truegain._study import runner
 from truegain._study.plan import Plan, read_plan
@@ -30,6 +30,8 @@ def search(
     **task: Any,
 ) -> Run:
     """One search, as `truegain search` runs it. Other keywords are the task's options, such as `drop`."""
+    for table in data if isinstance(data, list | tuple) else [data]:
+        check_table(table)
     study = {
         "name": "search",
         "budget": budget,

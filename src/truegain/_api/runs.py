@@ -1,5 +1,6 @@
 """A run folder, read from Python."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ class Run:
 
     def predict(self, data: pd.DataFrame | str | Path) -> pd.Series:
         """The winner's predictions, made in the sandbox."""
+        check_table(data)
         with read(self.folder) as history, tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
             if not isinstance(data, pd.DataFrame):
                 return jobs.predict(history, Path(data), {})["prediction"]
@@ -70,8 +72,15 @@ class Run:
             return Winner(jobs.winner_files(history)["best.py"], dict(layout.types))._fit(rows.features, rows.target)
 
 
+def check_table(data: object) -> None:
+    if not isinstance(data, pd.DataFrame | str | os.PathLike):
+        raise BadInput(f"A table must be a DataFrame or a file's path, and this is a {type(data).__name__}.")
+
+
 def write_frame(frame: pd.DataFrame, path: Path) -> Path:
     """As a file, a DataFrame is read, hashed and kept like any other table."""
+    if frame.empty:
+        raise BadInput("The DataFrame is empty.")
     if (repeated := frame.columns[frame.columns.map(str).duplicated()]).size:
         raise BadInput(f"More than one column is named {repeated[0]!r}. Give each its own name.")
     plain = frame.rename(columns=str)

@@ -110,6 +110,8 @@ def _show(result: dict[str, Any]) -> None:
         finding = _VERDICTS[each["verdict"]].format(name=each["name"], reference=result["reference"])
         say(f"\n{finding}: {each['score']:.4g} against {each['reference_score']:.4g}.")
         say(f"  Test: {each['method']}, n = {each['units']:,}. Bootstrap interval: {_span(each['bootstrap'])}.")
+        if each["verdict"] == "not supported" and each["interval"] and each["interval"][0] * each["interval"][1] > 0:
+            say("  The interval leaves out 0, but Holm's p-value decides.")
         if each["seeds"]:
             _show_seeds(each)
 

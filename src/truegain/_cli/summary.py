@@ -59,8 +59,9 @@ def _show_search(history: History, found: dict[str, Any]) -> None:
 
 
 def _show_study(found: dict[str, Any]) -> None:
+    repeated = any(arm["noise_floor"] for arm in found["arms"])
     table(
-        ["task", "arm", "metric", "search", "holdout", "failed trials", "flipped on a repeat"],
+        ["task", "arm", "metric", "search", "holdout", "failed trials", "flipped on a repeat" * repeated],
         [
             [
                 *(

@@ -12,6 +12,8 @@ from truegain._stats import Effect, bootstrap, discordant, holm, mantel_haenszel
 
 
 def compare(files: Sequence[Path | str], metric: str | None = None) -> dict[str, Any]:
+    if isinstance(files, str | Path):
+        files = [files]
     systems, warnings = read_systems([Path(file) for file in files], metric)
     if len(systems) < 2:
         raise BadInput("Give at least two result files, or one promptfoo file with several prompts or providers.")

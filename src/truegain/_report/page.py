@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from truegain._errors import BadInput
 from truegain._report import details, study_figures
 from truegain._report.drawing import Figure
 from truegain._report.figures import figures
@@ -17,6 +18,8 @@ from truegain._study.frozen import write_whole
 from truegain._study.history import History
 from truegain._text import clipped, harmless
 from truegain._version import __version__
+
+COMPARISON_MARK = "<!-- truegain compare -->\n"  # ends the one kind of page that `compare` may replace
 
 
 def write_report(history: History, found: Mapping[str, Any]) -> Path:
@@ -43,18 +46,21 @@ def write_report(history: History, found: Mapping[str, Any]) -> Path:
 
 
 def write_comparison(found: Mapping[str, Any], folder: Path) -> None:
+    path = folder / "report.html"
+    if path.exists() and not path.read_bytes().endswith(COMPARISON_MARK.encode()):
+        raise BadInput(f"{path} is no earlier comparison, and would be overwritten. Name another folder.")
     rows = [each | {"estimate": each["difference"]} for each in found["comparisons"]]
     forest = study_figures.forest(rows, f"difference in {found['metric']}")
     page = _environment().get_template("comparison.html").render(title="comparison", result=found, figures=[forest])
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / "report.html", page)
+    write_whole(path, page + COMPARISON_MARK)
 
 
 def question(history: History) -> str:
     plan, search = history.plan, history.searches[0]
     if plan.single:
         target = plan.tasks[search.task].get("target")
-        what = f"predict {target} in {search.task}" if target else f"do on {search.task}"
+        what = f"predict {target} in {search.task}" if target else "score"
         return f"Does the search's winner {what} better than the starting candidate?"
     if not plan.hypothesis:
         return f"How do {', '.join(plan.arms)} compare?"

@@ -70,8 +70,12 @@ def _of_one(search: Search, finished: bool) -> Iterator[str]:
     # One evaluation's, since another's would say the same with other figures.
     if outcome := winner.outcome if winner.outcome and winner.outcome.warnings else held:
         yield from outcome.warnings
-    if finished and search.info.repeats and len({each.score for each in outcomes(search, "winner")}) == 1:
-        yield "The score is the same in every repeat, so the test says nothing of other items. Print per-item scores."
+    repeated = [{each.score for each in outcomes(search, role)} for role in ("baseline", "winner")]
+    if finished and search.info.repeats and all(len(scores) == 1 for scores in repeated):
+        yield (
+            "The score is the same in every repeat. A gain is exact on that score, and cannot be told from a lucky "
+            "fit to it. For a test, print per-item scores, or let {seed} draw the items."
+        )
     if winner.error:
         yield f"The candidate failed: {winner.error}."
     if held and winner.number and (error := holdout_error(search, "winner")):

@@ -73,6 +73,11 @@ def by_items(plan: Plan, infos: Sequence[TaskInfo], claim: Hypothesis) -> bool:
     return not plan.budget and not claim.metric and same_items
 
 
+def item_unit(infos: Sequence[TaskInfo]) -> str:
+    """What a test on items counts: the item, unless the task holds several together."""
+    return " or ".join(dict.fromkeys(info.unit for info in infos))
+
+
 def overlap(info: TaskInfo) -> float:
     return info.holdout_items / max(info.search_items, 1) if info.replicates == "resplit" else 0.0
 
@@ -85,12 +90,12 @@ def contrast(history: History, claim: Hypothesis) -> Contrast:
     ]
     scales = [_scale(better, than, alone=len(sides) == 1) for better, than in sides]
     scale = " and ".join(dict.fromkeys(scales))
-    if by_items(plan, [better.info for better, _ in sides], claim):
+    if by_items(plan, infos := [better.info for better, _ in sides], claim):
         found = [_items(*pair, own, claim.rule) for pair, own in zip(sides, scales, strict=True)]
         whole = stats.mean_effect([effect for effect, _ in found])
         if claim.rule == "every_seed":
             whole = whole.no_surer_than(max(effect.p for effect, _ in found))
-        return Contrast(whole, scale, "item", [shown for _, shown in found])
+        return Contrast(whole, scale, item_unit(infos), [shown for _, shown in found])
     differences = [_differences(*pair, own) for pair, own in zip(sides, scales, strict=True)]
     tasks = [
         _shown(*pair, stats.arms([each])) | {"differences": np.asarray(each.values).tolist()}

@@ -7,7 +7,7 @@ from truegain._llm import ModelSpec
 from truegain._llm.prices import price
 from truegain._records import TaskInfo
 from truegain._stats import ALPHA, arms_power, items_power, smallest_p
-from truegain._study.contrast import by_items, overlap
+from truegain._study.contrast import by_items, item_unit, overlap
 from truegain._study.history import History, Search
 from truegain._study.plan import Hypothesis
 
@@ -37,8 +37,8 @@ def power(history: History, claim: Hypothesis) -> dict[str, Any]:
     plan, infos = history.plan, _infos(history)
     alpha = ALPHA / len(plan.hypothesis)
     if by_items(plan, infos, claim):
-        n = sum(info.repeats or info.facts.get("holdout_units", info.holdout_items) for info in infos)
-        unit, assumed = "item", {"discordance": claim.discordance}
+        n = sum(info.repeats or info.holdout_units or info.holdout_items for info in infos)
+        unit, assumed = item_unit(infos), {"discordance": claim.discordance}
         chance = items_power(n, min(claim.effect, claim.discordance), claim.discordance, alpha)
     else:
         n, unit, assumed = plan.replicates * len(infos), "replicate", {"spread": claim.spread}

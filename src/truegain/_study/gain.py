@@ -46,6 +46,8 @@ def gain_over(history: History, search: Search, role: str) -> Effect | None:
 
 def item_gain(info: TaskInfo, reference: pd.DataFrame, other: pd.DataFrame) -> Effect:
     before, after, units = reference["score"], other["score"].loc[reference.index], reference["unit"]
+    if info.repeats and before.nunique() == after.nunique() == 1:  # copies of one observation
+        units = pd.Series("", units.index)
     first, second = (before, after) if info.metric.minimise == info.rooted else (after, before)
     return (paired_rmse if info.rooted else paired)(first, second, units)
 

@@ -51,7 +51,7 @@ def _result(history: History, claim: Hypothesis, found: Contrast | Missing, p_ho
     if isinstance(found, Missing):
         return head | as_json(None) | {"verdict": "not supported", "p_holm": None, "missing": str(found), "tasks": []}
     tasks = ", ".join(map(repr, history.plan.tasks))
-    seeds = " with these seeds" if found.unit == "item" and history.plan.replicates > 1 else ""
+    seeds = " with these seeds" if found.unit != "replicate" and history.plan.replicates > 1 else ""
     return head | {
         "verdict": verdict(found.effect, p_holm, claim.margin),
         **as_json(found.effect),

@@ -26,6 +26,7 @@ def result(history: History) -> dict[str, Any]:
     """Nothing of the holdout is in it until every search has ended and the verdict is on record."""
     plan, finished = history.plan, bool(history.verdict)
     spent = [trial for search in history.searches for trial in search.spent]
+    cost = history.stops[-1]["spent"] if history.stopped else asdict(history.usage)  # with the trial that was cut short
     return {
         "name": plan.name,
         "finished": finished,
@@ -34,7 +35,7 @@ def result(history: History) -> dict[str, Any]:
         "hypotheses": hypotheses.registered(history) if finished else [],
         "trials": len(spent),
         "failed": sum(trial.status == "failed" for trial in spent),
-        "cost": {key: value for key, value in asdict(history.usage).items() if key != "seconds"},
+        "cost": {key: value for key, value in cost.items() if key != "seconds"},
         "warnings": caveats(history),
     }
 

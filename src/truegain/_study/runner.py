@@ -100,7 +100,8 @@ def run(engine: Engine) -> None:
             _confirm(engine)
     except TruegainError as error:
         with suppress(TruegainError):  # the disk may be what failed
-            history.record("stopped", reason=str(error), cap=isinstance(error, CapReached))
+            cap, spent = isinstance(error, CapReached), asdict(engine.meter.total)
+            history.record("stopped", reason=str(error), cap=cap, spent=spent)
         if not isinstance(error, CapReached):
             raise
 

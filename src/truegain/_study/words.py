@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from truegain._stats import ALPHA
+from truegain._text import counted
 
 ONE_LOOK = "This holds for one look at the holdout."
 # From the half-width of a 95% interval to the gain that is found four times in five.
@@ -21,6 +22,11 @@ def span(interval: Sequence[float] | None) -> str:
     return f"{number(interval[0], 3)} to {number(interval[1], 3)}" if interval else "none"
 
 
+def on_interval(interval: Sequence[float] | None) -> str:
+    """Without spread there is nothing to estimate an interval from."""
+    return f"95% interval {span(interval)}" if interval and interval[0] < interval[1] else "no interval"
+
+
 def p_value(p: float | None) -> str:
     return "none" if p is None else f"{p:.2g}" if p < 0.01 else f"{p:.3g}"
 
@@ -33,13 +39,16 @@ def on_search(result: Mapping[str, Any], failure: str | None) -> str:
         return "Nothing is confirmed, because no holdout was kept. The search's own figure is optimistic."
     if result["winner"] == 0:
         return f"No gain: the starting candidate stays, with {result['metric']} {number(before)} on the holdout."
+    if gain["interval"] is None:
+        moved = f"{result['metric']} went from {number(before)} to {number(after)}"
+        return f"Cannot tell: {moved}, but that is one observation, and a test needs several."
     found = (
         f"on the holdout, {result['metric']} went from {number(before)} to {number(after)}, a gain of "
-        f"{number(gain['estimate'], 3)} (95% interval {span(gain['interval'])}, p = {p_value(gain['p'])})"
+        f"{number(gain['estimate'], 3)} ({on_interval(gain['interval'])}, p = {p_value(gain['p'])})"
     )
     if gain["p"] < ALPHA:
         return f"{'Confirmed' if result['confirmed'] else 'The winner is worse'}: {found}. {ONE_LOOK}"
-    low, high = gain["interval"] or (0, 0)
+    low, high = gain["interval"]
     if low * high > 0:
         return f"Cannot tell: {found}. The interval is approximate, and the exact p-value decides."
     is_spread = high > low and gain["method"] != "sign test"
@@ -79,7 +88,7 @@ def on_hypothesis(found: Mapping[str, Any]) -> str:
         )
     return (
         f"{claim}{f' (judged by {metric})' if (metric := found['metric']) else ''}. "
-        f"{size} (95% interval {span(found['interval'])}, "
+        f"{size} ({on_interval(found['interval'])}, "
         f"Holm p = {p_value(found['p_holm'])}, n = {found['n']})."
     )
 
@@ -88,7 +97,8 @@ def on_cost(cost: Mapping[str, Any]) -> str:
     if not cost["calls"]:
         return "No model was called."
     tokens = cost["input_tokens"] + cost["output_tokens"]
+    took = f"{counted(cost['calls'], 'model call')} took {counted(tokens, 'token')}"
     if cost["unpriced_calls"] == cost["calls"]:
-        return f"{cost['calls']:,} model calls took {tokens:,} tokens, at an unknown price."
+        return f"{took}, at an unknown price."
     unpriced = f" {cost['unpriced_calls']:,} of them have no known price." if cost["unpriced_calls"] else ""
-    return f"{cost['calls']:,} model calls took {tokens:,} tokens and ${cost['money']:.2f}.{unpriced}"
+    return f"{took} and ${cost['money']:.2f}.{unpriced}"

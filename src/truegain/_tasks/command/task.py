@@ -1,6 +1,8 @@
 """The command task. The user's command runs with the user's rights, and so does whatever it runs."""
 
+import difflib
 import os
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -18,6 +20,7 @@ from truegain._sandbox import TRY_LATER, map_guests, run_command
 from truegain._tasks.command.scores import Unreadable, read_scores
 
 OUTPUT_CHARACTERS = 20_000
+PLACEHOLDERS = ("{file}", "{split}", "{seed}", "{python}")
 
 
 class CommandOptions(Options):
@@ -37,6 +40,11 @@ class CommandTask:
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = CommandOptions.parse(options, "The command task")
         self._command, self._folder = context.command(chosen.command), context.folder.absolute()
+        # Other braces are left alone, since awk and shells have their own.
+        for written in re.findall(r"(?<!\$)\{\w+\}", " ".join(self._command)):
+            close = difflib.get_close_matches(written.lower(), PLACEHOLDERS, n=1, cutoff=0.8)
+            if close and written not in PLACEHOLDERS:
+                raise BadInput(f"The command holds {written}, which is no placeholder. Did you mean {close[0]}?")
         for needed in ("{file}", "{split}") if chosen.items else ("{file}",):
             if not any(needed in word for word in self._command):
                 raise BadInput(f"The command must hold {needed}, or it cannot tell what to score.")

@@ -1,7 +1,7 @@
 """The harness task: labelled items, a frozen model, and the code between them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ from truegain._tasks.harness.session import DRIVER, Session
 from truegain._tasks.harness.systems import systems
 
 DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answer alone."
+
+STRAY_SHARE = 0.2  # of answers that are no label, above which the user is told
 
 
 class HarnessTask:
@@ -61,6 +63,7 @@ class HarnessTask:
         except CandidateFault as fault:
             return outcome.failed([session], fault)
         found = outcome.scored([session], items, self._mark, source)
+        found = replace(found, warnings=(*found.warnings, *self._strays([trace.answer for trace in session.traces])))
         if split.part == "holdout" and self._marker.labels and found.items is not None:
             return replace(found, items=found.items.join(held(session, train, items, self._marker)))
         return found
@@ -84,6 +87,16 @@ class HarnessTask:
 
     def _mark(self, answer: str, item: Item) -> float:
         return self._marker(answer, item.answer)
+
+    def _strays(self, answers: list[str]) -> Iterator[str]:
+        """A model that talks around its answer scores 0, whatever it knows."""
+        labels = set(map(self._marker.key, self._marker.labels or ()))
+        strays = [answer for answer in answers if answer.strip() and self._marker.key(answer) not in labels]
+        if labels and len(strays) > STRAY_SHARE * len(answers):
+            yield (
+                f"{len(strays)} of {len(answers)} answers were none of the labels, such as {strays[0][:60]!r}. "
+                "Ask for the label alone in `instructions`, or give a `scorer`."
+            )
 
     def _describe(self) -> TaskInfo:
         options, splits, train = self._options, self._splits, self._training(Split())

@@ -205,6 +205,8 @@ class RegressionTask:
                 "max_terms": options.max_terms,
                 "front": options.front,
             },
+            unit="group" if options.group else "time block" if options.time else "item",
+            holdout_units=len(set(splits.units_of(holdout.keys, by_time=self._by_time))),
             rooted=options.metric == "rmse",
             other_metrics=(*READABILITY, *(metric for role in roles for metric in role.metrics)),
             cost="terms",
