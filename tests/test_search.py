@@ -160,6 +160,16 @@ def test_traps_in_a_table_are_warned_of():
     assert "'id' looks like an id" in warnings and "'twice' alone gives" in warnings and "--time" in warnings
 
 
+@pytest.mark.parametrize("odd", ["SITE 1", "site 1.", "site  1", "ｓｉｔｅ 1"])
+@pytest.mark.parametrize("options", [{}, {"group": "place"}])
+def test_two_spellings_of_a_category_or_group_are_warned_of(odd, options):
+    frame = table().assign(place=[f"site {n % 20}" for n in range(200)], grade=["A+", "A-"] * 100)
+    assert not task(frame, **options).info.warnings
+    frame.loc[101, "place"] = odd
+    (warning,) = task(frame, **options).info.warnings
+    assert "'place' holds both" in warning and "'site 1'" in warning and repr(odd) in warning
+
+
 def test_identical_rows_stay_together_and_count_once():
     doubled = task(pd.concat([table(100)] * 2).assign(id=range(200)), drop="id")
     search, holdout = doubled._sides(Split())

@@ -23,7 +23,7 @@ def column(frame: pd.DataFrame, name: str, role: str) -> str:
 def matches(name: str, names: Iterable[str]) -> list[str]:
     """An exact match stands alone, since `x` and `X` may both be columns."""
     names = list(names)
-    return [name] if name in names else [other for other in names if _fold(other) == _fold(name)]
+    return [name] if name in names else [other for other in names if fold(other) == fold(name)]
 
 
 def tidy_names(written: Iterable[str]) -> list[str]:
@@ -34,5 +34,5 @@ def tidy_names(written: Iterable[str]) -> list[str]:
     return names
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from truegain._tables.names import fold
 from truegain._tasks.regression.data import Layout, Rows
 from truegain._tasks.regression.formula import quoted, spelled
 from truegain._tasks.regression.options import RegressionOptions
@@ -75,6 +76,25 @@ def traps(rows: Rows, layout: Layout) -> Iterator[str]:
                 f"{name!r} alone gives the target away, which may be a leak. "
                 "If it is not known when you predict, leave it out with --drop."
             )
+
+
+def respellings(rows: Rows, layout: Layout) -> Iterator[str]:
+    """Nothing is merged, since `Aa` and `AA` may well be two things."""
+    columns = {name: rows.features[name] for name, kind in layout.types.items() if kind == "category"}
+    if layout.group:
+        columns[layout.group] = pd.Series(rows.keys)
+    for name, cells in columns.items():
+        levels = cells.dropna().unique()
+        if name != layout.group and len(levels) > len(cells) / 2:  # free text
+            continue
+        first: dict[str, str] = {}
+        for level in levels:
+            if (other := first.setdefault(fold(level).rstrip(".,;"), level)) != level:
+                yield (
+                    f"{name!r} holds both {other[:40]!r} and {level[:40]!r}, which count as two values. "
+                    "If they are one, spell them alike."
+                )
+                break
 
 
 def holds_targets(source: str, target: np.ndarray) -> bool:

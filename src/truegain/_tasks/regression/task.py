@@ -189,6 +189,9 @@ class RegressionTask:
         self._folds(Split())  # so that too few groups are refused now
         columns = describe.column_facts(search, layout)
         roles = [role for role in (self._reader, self._judge) if role]
+        if not options.generate:
+            every_row = search + holdout
+            warnings = [*warnings, *describe.traps(search, layout), *describe.respellings(every_row, layout)]
         calls = 12 * quiz.EACH_KIND * bool(self._reader) + bool(self._judge)
         return TaskInfo(
             instructions=describe.instructions(layout, len(search), columns, options),
@@ -216,7 +219,7 @@ class RegressionTask:
             extra_parts=("placebo", "final"),
             portable=not roles,
             likely_usage=Usage(calls, 600 * calls, 200 * calls),
-            warnings=(*warnings, *([] if options.generate else describe.traps(search, layout))),
+            warnings=tuple(warnings),
         )
 
 
