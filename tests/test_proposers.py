@@ -212,7 +212,7 @@ def test_every_proposer_keeps_the_contract(kind, serve):
     assert cli_json("verify", "run")["ok"]
 
 
-def test_ask_and_tell_drive_a_search_from_outside():
+def test_ask_and_tell_drive_a_search_from_outside(caplog):
     save(table())
     cli(*SEARCH, "--proposer", "external", "--budget", 2, "--sees", "scores")
     assert "truegain ask" in refusal("tell", "run")
@@ -224,7 +224,11 @@ def test_ask_and_tell_drive_a_search_from_outside():
     write(folder / "rationale/rationale.md", RATIONALE)
     assert "was not edited" in refusal("tell", "run")
     assert cli_json("tell", "run", "--rationale-only")["sealed_first"]
+    cli("tell", "run", "--rationale-only")
+    assert "already sealed" not in caplog.text
     write(folder / "rationale/rationale.md", RATIONALE.replace("poor", "changed"))
+    cli("tell", "run", "--rationale-only")
+    assert "already sealed" in caplog.text
     write(folder / "candidate/candidate.py", GOOD)
     assert cli_json("ask", "run")["workspace"] == str(folder)
     assert (

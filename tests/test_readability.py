@@ -158,8 +158,10 @@ def test_only_a_reader_that_computes_passes(printed, serve):
 
 def test_an_unreadable_reply_is_counted_and_an_outage_is_missing_data(serve):
     server = serve(lambda prompt: "I would rather not say.")
-    found = score(HONEST, "--reader", "m", "--judge", "m", "--base-url", server.url)["metrics"]
-    assert (found["quiz"], found["quiz_unread"], found["judge_unread"]) == (0, 1, 1) and "judge" not in found
+    found = score(HONEST, "--reader", "m", "--judge", "m", "--base-url", server.url)
+    metrics, (of_reader, of_judge) = found["metrics"], found["warnings"]
+    assert (metrics["quiz"], metrics["quiz_unread"], metrics["judge_unread"]) == (0, 1, 1) and "judge" not in metrics
+    assert "Unreadable" in of_reader and "missing data" in of_judge
     server.stop()
     found = score(HONEST, "--reader", "m", "--judge", "m", "--base-url", server.url)
     assert found["status"] == "ok" and not {"quiz", "judge"} & set(found["metrics"])

@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from kit import cli, cli_json, events, refusal, regressor, reply, save, table, write
 from truegain._context import Context
+from truegain._errors import BadInput
 from truegain._ledger import Ledger
 from truegain._records import Split
 from truegain._tasks.regression import RegressionTask, splits
@@ -134,7 +135,7 @@ def test_only_changing_the_random_state_confirms_nothing(serve):
         (table(), ("--sees", "residual"), "Did you mean 'residuals'"),
         (table(), ("--model", "m"), "--proposer chat"),
         (table().assign(g=[1, 2] * 100), ("--group", "g"), "groups"),
-        (table().assign(t="soon"), ("--time", "t"), "dates or numbers"),
+        (table().assign(t="soon"), ("--time", "t"), "time column 't' holds text"),
     ],
 )
 def test_bad_input_names_its_cause_and_leaves_no_run(frame, flags, cause):
@@ -168,6 +169,36 @@ def test_two_spellings_of_a_category_or_group_are_warned_of(odd, options):
     frame.loc[101, "place"] = odd
     (warning,) = task(frame, **options).info.warnings
     assert "'place' holds both" in warning and "'site 1'" in warning and repr(odd) in warning
+
+
+@pytest.mark.parametrize(
+    ("flag", "values", "units", "few"),
+    [("--time", 10, "2 time blocks", True), ("--group", 10, "2 groups", True), ("--time", 50, "8 time blocks", False)],
+)
+def test_the_verdict_counts_its_units_and_few_are_warned_of(flag, values, units, few):
+    save(table().assign(year=2000 + np.arange(200) % values))
+    found = cli_json(*SEARCH, flag, "year")
+    assert f"over {units})" in found["sentence"]
+    assert any(f"only {units}" in warning for warning in found["warnings"]) == few
+
+
+def test_the_summary_says_what_the_formula_was_fitted_on_and_how_it_reads():
+    save(table())
+    said = cli(*SEARCH, "--cache", "nowhere")
+    assert "fitted again on all labelled rows:\ny =" in said.stdout and "fidelity 1" in said.stdout
+    assert "nowhere holds no cached replies" in said.stderr
+
+
+def test_a_broken_test_file_is_named_before_the_search():
+    with pytest.raises(BadInput, match=r"is 0 in every row of test\.csv"):
+        task(table(), test=save(table(30, seed=1).assign(y=0), "test.csv"))
+    (warning,) = task(table(), test=save(table(30, seed=1).assign(b=np.nan), "test.csv")).info.warnings
+    assert warning.startswith("test.csv: 30 rows had no 'b'")
+
+
+def test_a_time_that_cannot_be_read_is_quoted():
+    save(table().assign(when=[f"{2000 + n // 4}Q{n % 4 + 1}" for n in range(200)]))
+    assert "'2000Q1'" in refusal(*SEARCH, "--time", "when")
 
 
 def test_identical_rows_stay_together_and_count_once():

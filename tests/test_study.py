@@ -125,6 +125,11 @@ def test_steps_of_several_proposals_and_patience():
     assert run.trials.parent[1:].tolist() == [0] * 3 + [1] * 6
 
 
+def test_a_race_needs_a_budget_for_its_proposals():
+    with pytest.raises(truegain.BadInput, match="a budget for them"):
+        truegain.run(toys.study(["0.5", "0.6"], proposals=4, race=True), out="run")
+
+
 def test_a_race_drops_laggards_who_then_cannot_win():
     run = truegain.run(toys.study([f"0.{n}" for n in range(50, 90, 2)], proposals=20, race=True), out="run")
     assert (run.trials.status[1:] == "ok").sum() == 3 and run.trials.score[run.result["winner"]] == run.trials.score[20]

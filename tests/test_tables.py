@@ -49,6 +49,14 @@ def assert_clean(path):
     assert [found[column(found, name, "")].tolist() for name in CLEAN] == [CLEAN[name].tolist() for name in CLEAN]
 
 
+@pytest.mark.parametrize("spelling", ["%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%Y년 %m월"])
+def test_a_month_is_its_first_day_and_a_season_stays_text(spelling):
+    months, seasons = pd.date_range("2023-05-01", periods=12, freq="MS"), [f"20{n}-{n + 1}" for n in range(10, 22)]
+    pd.DataFrame({"month": months.strftime(spelling), "season": seasons}).to_csv("months.csv", index=False)
+    found = read_table("months.csv")
+    assert found.month.tolist() == months.tolist() and found.season.tolist() == seasons
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_reads_as_the_clean_file(form):
     Path("data.csv").write_bytes(FORMS[form])

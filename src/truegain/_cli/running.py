@@ -4,11 +4,12 @@ from pathlib import Path
 
 from truegain._api.jobs import finish
 from truegain._cli.flags import MeansFlags
-from truegain._cli.output import print_json
+from truegain._cli.output import note, print_json
 from truegain._cli.progress import progress
 from truegain._cli.summary import show_result, show_warnings
 from truegain._errors import Outage
 from truegain._llm import Caps
+from truegain._llm.cache import FILE_NAME
 from truegain._study import runner
 from truegain._study.engine import Engine
 from truegain._study.plan import Plan
@@ -16,6 +17,8 @@ from truegain._study.plan import Plan
 
 def carry_out(plan: Plan, home: Path, out: Path, flags: MeansFlags, json: bool) -> None:
     caps = Caps.parse(plan.caps.model_dump() | flags.caps, "The caps")
+    if flags.cache and not (flags.cache / FILE_NAME).exists():
+        note(f"{flags.cache} holds no cached replies, so a new cache starts there. A run keeps its own in DIR/cache.")
     means = runner.Means(flags.workers, flags.scheduler, flags.cache)
     with runner.start(plan.model_copy(update={"caps": caps}), home, out, means) as engine:
         conclude(engine, json)

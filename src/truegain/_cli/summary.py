@@ -35,7 +35,8 @@ def _show_search(history: History, found: dict[str, Any]) -> None:
         say(found["sentence"])
         return
     shown = [row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS]
-    cost = history.searches[0].info.cost
+    search = history.searches[0]
+    cost = search.info.cost
     table(
         ["trial", found["metric"], cost or "", "expected gain", "real gain", "edit"],
         [
@@ -49,7 +50,9 @@ def _show_search(history: History, found: dict[str, Any]) -> None:
         ],
     )
     if found["model"]:
-        say(f"\n{clipped(found['model'], MOST_MODEL_CHARACTERS)}")
+        say(f"\n{words.on_model(history)}\n{clipped(found['model'], MOST_MODEL_CHARACTERS)}")
+    if measures := words.on_measures(search):
+        say(f"\n{measures}")
     before, after = (number(found[role]["search"]) for role in ("baseline", "best"))
     optimism = f"In the search, {found['metric']} went from {before} to {after}. That figure is optimistic."
     say(f"\n{optimism}" if len(rows) > 1 else "")

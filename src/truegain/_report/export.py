@@ -17,7 +17,7 @@ from truegain._study import words
 from truegain._study.history import History, Search, Trial
 from truegain._study.result import result, trial_row
 from truegain._tables import csv_text
-from truegain._text import harmless
+from truegain._text import counted, harmless
 
 MARKER = "result.json"
 PACKET = ("model_text", "residuals")
@@ -95,7 +95,8 @@ def _summary(history: History, found: Mapping[str, Any]) -> str:
             _table([found["metric"], "search (optimistic)", "holdout"], rows),
         ]
         parts += [_prose(words.on_reference(each, found["metric"])) for each in found["references"][:1]]
-        parts += [_fenced(found["model"][:10_000]).rstrip()] if found["model"] else []
+        parts += [words.on_model(history), _fenced(found["model"][:10_000]).rstrip()] if found["model"] else []
+        parts.append(_prose(words.on_measures(history.searches[0])))
     else:
         parts += [f"**{_prose(each['sentence'])}**" for each in found["hypotheses"]]
         parts += ["**The study is unfinished, so there is no verdict.**"] * (not found["finished"])
@@ -104,7 +105,8 @@ def _summary(history: History, found: Mapping[str, Any]) -> str:
             _table([key.replace("_", " ") for key in keys], [[arm[key] for key in keys] for arm in found["arms"]])
         )
     parts.append("\n".join(f"- {_prose(warning)}" for warning in found["warnings"]))
-    parts.append(f"{found['trials']} trials, of which {found['failed']} failed. {_prose(words.on_cost(found['cost']))}")
+    spent = f"{counted(found['trials'], 'trial')}, of which {found['failed']} failed."
+    parts.append(f"{spent} {_prose(words.on_cost(found['cost']))}")
     parts.append(f"Plan `{history.frozen['hash']}`, chain head `{history.ledger.head}`.")
     return "\n\n".join(filter(None, parts)) + "\n"
 

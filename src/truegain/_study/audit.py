@@ -18,7 +18,7 @@ CHECKS = [
     "the plan against its hash",
     "each brief against its arm's rights",
     "each rationale came before its evaluation",
-    "the holdout was scored once, after all searches had ended",
+    "the holdout was not scored twice, nor before all searches had ended",
     "every verdict, computed again",
 ]
 

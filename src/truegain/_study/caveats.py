@@ -3,12 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from truegain._records import TaskInfo
 from truegain._study.forecast import design_warnings
 from truegain._study.gain import holdout_error, outcomes
 from truegain._study.history import History, Search
 from truegain._text import counted
 
 SMALL_HOLDOUT = 200
+FEW_UNITS = 8  # the fewest on which the test's error rate was measured
 MOST_OF_A_KIND = 12
 ON_TRUST = "Blinding rests on trust: nothing kept the proposer to its brief."
 UNCONFINED = {
@@ -34,11 +36,7 @@ def _of_the_run(history: History) -> Iterator[str]:
             yield f"The search stopped early, after {counted(plan.patience, 'step')} without progress."
         elif search.ended not in (None, "budget", "patience"):
             yield f"The search stopped early: {search.ended}."
-        if 0 < search.info.holdout_items < SMALL_HOLDOUT and plan.single:
-            risk = (
-                "is approximate, and misled by heavy tails" if search.info.metric.minimise else "finds only large gains"
-            )
-            yield f"The holdout has {search.info.holdout_items} items. Below {SMALL_HOLDOUT} the test {risk}."
+        yield from _of_the_holdout(search.info) if plan.single else ()
     is_external = plan.budget and any(plan.proposer_of(arm)["kind"] == "external" for arm in plan.arms)
     if is_external or any(trial.confinement == "trust" for trial in trials):
         yield ON_TRUST
@@ -51,6 +49,17 @@ def _of_the_run(history: History) -> Iterator[str]:
     for arm, count in failed.items():
         where = "" if plan.single else f" in {count} of the searches of {arm}"
         yield f"Every trial failed{where}, so the baseline stands."
+
+
+def _of_the_holdout(info: TaskInfo) -> Iterator[str]:
+    if 0 < info.holdout_items < SMALL_HOLDOUT:
+        risk = "is approximate, and misled by heavy tails" if info.metric.minimise else "finds only large gains"
+        yield f"The holdout has {counted(info.holdout_items, 'item')}. Below {SMALL_HOLDOUT} the test {risk}."
+    if info.unit != "item" and info.holdout_units and info.holdout_units < FEW_UNITS:
+        yield (
+            f"The holdout has only {counted(info.holdout_units, info.unit)}, and each is one observation. "
+            f"Below {FEW_UNITS} the test is fragile. More {info.unit}s would help, and more rows in each would not."
+        )
 
 
 def _of_the_winners(history: History) -> list[str]:

@@ -1,5 +1,6 @@
 """`ask` and `tell`: a person or an outside agent is the proposer."""
 
+import logging
 import shutil
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,8 @@ def tell(engine: Engine, *, rationale_only: bool) -> dict[str, Any]:
         raise BadInput(f"{flaw} No trial was spent. The workspace is {folder}") from None
     if not trial.rationale:
         engine.seal(search, trial, rationale, first=first)
+    elif _is_rewritten(folder, trial):
+        logging.getLogger("truegain").warning("The rationale was already sealed, so your change to it is ignored.")
     if source:
         engine.tell(search, trial, Proposal(rationale, source, confinement="trust"))
         run(engine)
@@ -75,6 +78,13 @@ def tell(engine: Engine, *, rationale_only: bool) -> dict[str, Any]:
         "trials_left": brief.trials_left - bool(source),
         "finished": bool(engine.history.verdict),
     }
+
+
+def _is_rewritten(folder: Path, trial: Trial) -> bool:
+    try:
+        return workspace.read_rationale(folder) != trial.rationale
+    except BadProposal:
+        return True
 
 
 def _check_external(engine: Engine) -> None:

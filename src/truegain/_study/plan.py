@@ -112,8 +112,8 @@ class Plan(Options):
                 raise ValueError(f"the hypothesis {claim.title!r} has one arm on both sides.")
             if claim.rule == "every_seed" and (self.budget or claim.metric):
                 raise ValueError("the rule 'every_seed' is for the scores of fixed systems (budget = 0).")
-        if self.race and self.proposals < 3:
-            raise ValueError("a race needs at least 3 proposals in a step.")
+        if self.race and min(self.proposals, self.budget) < 3:
+            raise ValueError("a race needs at least 3 proposals in a step, and a budget for them.")
         if self.choose and not self.single:
             raise ValueError("only a single search can wait for you to choose its winner.")
         return self

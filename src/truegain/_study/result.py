@@ -102,7 +102,7 @@ def _search(history: History, search: Search) -> dict[str, Any]:
         for role in ("baseline", "winner")
         if (e := holdout_error(search, role))
     ]
-    sentence = words.on_search(found, next(iter(failures), None)) if finished else None
+    sentence = words.on_search(found, next(iter(failures), None), search.info.unit) if finished else None
     return found | {"sentence": sentence or "The search is unfinished, so the holdout is still sealed."}
 
 

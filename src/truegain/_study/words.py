@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from truegain._stats import ALPHA
+from truegain._study.history import History, Search
 from truegain._text import counted
 
 ONE_LOOK = "This holds for one look at the holdout."
@@ -31,7 +32,7 @@ def p_value(p: float | None) -> str:
     return "none" if p is None else f"{p:.2g}" if p < 0.01 else f"{p:.3g}"
 
 
-def on_search(result: Mapping[str, Any], failure: str | None) -> str:
+def on_search(result: Mapping[str, Any], failure: str | None, unit: str) -> str:
     before, after, gain = result["baseline"]["holdout"], result["best"]["holdout"], result["gain"]
     if failure:
         return f"Not confirmed: {failure}."
@@ -42,9 +43,10 @@ def on_search(result: Mapping[str, Any], failure: str | None) -> str:
     if gain["interval"] is None:
         moved = f"{result['metric']} went from {number(before)} to {number(after)}"
         return f"Cannot tell: {moved}, but that is one observation, and a test needs several."
+    sample = "" if unit == "item" else f", over {counted(gain['n'], unit)}"
     found = (
         f"on the holdout, {result['metric']} went from {number(before)} to {number(after)}, a gain of "
-        f"{number(gain['estimate'], 3)} ({on_interval(gain['interval'])}, p = {p_value(gain['p'])})"
+        f"{number(gain['estimate'], 3)} ({on_interval(gain['interval'])}, p = {p_value(gain['p'])}{sample})"
     )
     if gain["p"] < ALPHA:
         return f"{'Confirmed' if result['confirmed'] else 'The winner is worse'}: {found}. {ONE_LOOK}"
@@ -65,6 +67,20 @@ def on_reference(reference: Mapping[str, Any], metric: str) -> str:
         return f"For comparison, {scored} on the search's items."
     standing = "cannot be told from" if gain["p"] >= ALPHA else "beats" if gain["estimate"] > 0 else "falls short of"
     return f"For comparison, {scored} on the holdout. The winner {standing} it (p = {p_value(gain['p'])})."
+
+
+def on_model(history: History) -> str:
+    if history.file(history.searches[0].closing.get("final"), "model.txt"):
+        return "The winner, fitted again on all labelled rows:"
+    return "The best candidate, as fitted in the search:"
+
+
+def on_measures(search: Search) -> str:
+    best = search.winner or search.best
+    metrics = best.outcome.metrics if best.outcome else {}
+    names = [each.name for each in search.info.other_metrics if each.name in metrics]
+    listed = ", ".join(f"{name} {number(metrics[name])}" for name in names)
+    return listed and f"As scored in the search, trial {best.number} had {listed}."
 
 
 def on_hypothesis(found: Mapping[str, Any]) -> str:

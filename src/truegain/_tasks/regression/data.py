@@ -87,8 +87,13 @@ def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.Dat
     if target in (*dropped, group, time):
         raise BadInput(f"{target!r} is the target, so it cannot also be dropped, the group or the time.")
     types = {name: type_of(table[name]) for name in table if name not in (target, group, *dropped)}
-    if time and types.get(time) not in ("number", "date"):
-        raise BadInput(f"The time column {time!r} must hold dates or numbers, and must not be dropped.")
+    if time and time not in types:
+        raise BadInput(f"{time!r} is the time column, so it cannot be dropped.")
+    if time and types[time] == "category":
+        example = "".join(table[time].dropna().astype(str).head(1).str[:40])
+        raise BadInput(
+            f"The time column {time!r} holds text, such as {example!r}. Write numbers, or dates as 2024-01-31."
+        )
     if not types:
         raise BadInput(f"No column is left to predict {target!r} from. Is the separator a usual one?")
     if len(types) > MAX_FEATURES:

@@ -32,7 +32,7 @@ def measure(samples: Sequence[Sample]) -> tuple[dict[str, float], list[str]]:
     except formula.BadFormula as error:
         return metrics, [f"The printed formula {error}, so it has no fidelity."]
     metrics |= {"fidelity": fidelity, "terms": max(map(formula.terms, nodes))}
-    warning = f"The printed formula is not the model: its fidelity to `predict` is {fidelity:.3g}."
+    warning = f"The printed formula is not the model: its fidelity to `predict` is {round(fidelity, 3) + 0.0:g}."
     return metrics, [warning] * (fidelity < UNFAITHFUL)
 
 

@@ -66,6 +66,8 @@ class Reader(_Role):
         if count := len(questions):
             shares = marks[:count].count(True), marks[count:].count(True), marks[:count].count(None)
             into.metrics |= {each.name: n / count for each, n in zip(self.metrics, shares, strict=True)}
+            if unread := shares[-1]:
+                into.warnings.append(f"Unreadable, and counted as wrong: {unread} of the reader's {count} answers.")
             rows = [
                 {"kind": q.kind, "question": q.text, "answer": q.answer, "reply": reply, "right": mark}
                 for q, (reply, _), mark in zip(questions, replies, marks, strict=False)
@@ -97,6 +99,8 @@ class Judge(_Role):
             into.metrics["judge"] = fmean(score for score, _ in marks.values())
             comments = "".join(f"{name}: {score:g}. {why}\n" for name, (score, why) in marks.items())
             into.evidence.append(Evidence("model_text", "judge.txt", comments))
+        else:
+            into.warnings.append("The judge's scores are missing data: its reply was not five scores from 0 to 1.")
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

@@ -20,10 +20,10 @@ class Seen:
         self._full = [name for name in features if not features[name].hasnans]
 
     def warn_of(self, features: pd.DataFrame) -> None:
-        for warning in self._surprises(features):
+        for warning in self.surprises(features):
             logging.getLogger("truegain").warning(warning)
 
-    def _surprises(self, features: pd.DataFrame) -> Iterator[str]:
+    def surprises(self, features: pd.DataFrame) -> Iterator[str]:
         for name, levels in self._levels.items():
             cells = features[name].dropna()
             if len(new := cells[~cells.isin(levels)]):

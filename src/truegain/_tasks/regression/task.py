@@ -171,7 +171,10 @@ class RegressionTask:
             raise BadInput(f"{path.name}: {error}") from None
         if not len(test):
             raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
-        warnings = list(_left_out(len(table) - len(test), f" of {path.name}"))
+        if len(test) > 1 and np.ptp(test.target) == 0:
+            raise BadInput(f"The target is {test.target[0]:g} in every row of {path.name}. A holdout needs true ones.")
+        warnings = [f"{path.name}: {each}" for each in Seen(self._rows.features).surprises(test.features)]
+        warnings += _left_out(len(table) - len(test), f" of {path.name}")
         keys = (self._rows.keys, test.keys) if self._options.group else (self._rows.hashes, test.hashes)
         if (shared := pd.Series(keys[0]).isin(keys[1]).to_numpy()).any():
             what = "with a group that is also" if self._options.group else "also found"
