@@ -51,7 +51,8 @@ def test_a_script_needs_no_main_guard():
 def test_only_what_is_promised_is_public():
     assert all(getattr(truegain, name) for name in truegain.__all__)
     loaded = (
-        "import sys, truegain._cli; print(sorted({'numpy', 'pandas', 'pydantic', 'rich.console'} & set(sys.modules)))"
+        "import sys, truegain._cli; "
+        "print(sorted({'numpy', 'pandas', 'pydantic', 'rich.console', 'sqlite3'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", loaded], text=True) == "[]\n"
 

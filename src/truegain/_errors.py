@@ -1,7 +1,6 @@
 """The errors that end a command. A candidate's fault is not among them: that is data."""
 
 import errno
-import sqlite3
 
 
 class TruegainError(Exception):
@@ -24,11 +23,13 @@ class CapReached(TruegainError):
     """The run has used the money, tokens or time that it was allowed."""
 
 
-def unusable(what: str, error: sqlite3.DatabaseError | OSError) -> TruegainError:
+def unusable(what: str, error: Exception) -> TruegainError:
     """A full disk is an outage. Any other trouble with a file is the user's to mend."""
     if isinstance(error, OSError):
         full, reason = error.errno in (errno.ENOSPC, errno.EDQUOT), error.strerror or str(error)
     else:
+        import sqlite3  # here, so that `--help` does not load it
+
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         full, reason = code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR), str(error)
     if full:

@@ -38,6 +38,7 @@ def write_report(history: History, found: Mapping[str, Any]) -> Path:
             checks=audit.CHECKS,
             figures=figures(history, found),
             searches=list(details.searches(history)),
+            refitted=single and history.refitted_model(single),
             changed=single and details.changed_items(history, single),
         )
     )

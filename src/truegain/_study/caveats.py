@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from truegain._records import TaskInfo
 from truegain._study.forecast import design_warnings
-from truegain._study.gain import holdout_error, outcomes
+from truegain._study.gain import gain_over, holdout_error
 from truegain._study.history import History, Search
 from truegain._text import counted
 
@@ -66,21 +66,20 @@ def _of_the_winners(history: History) -> list[str]:
     found = [
         warning if history.plan.single else f"{search.arm}: {warning}"
         for search in history.searches
-        for warning in _of_one(search, bool(history.verdict))
+        for warning in _of_one(history, search)
     ]
     found = list(dict.fromkeys(found))
     rest = len(found) - MOST_OF_A_KIND
     return found[:MOST_OF_A_KIND] + [f"The trials in the report show {counted(rest, 'more warning')}."] * (rest > 0)
 
 
-def _of_one(search: Search, finished: bool) -> Iterator[str]:
-    winner = search.winner or search.best
+def _of_one(history: History, search: Search) -> Iterator[str]:
+    finished, winner = bool(history.verdict), search.winner or search.best
     held = search.closing.get("winner") if finished else None
     # One evaluation's, since another's would say the same with other figures.
     if outcome := winner.outcome if winner.outcome and winner.outcome.warnings else held:
         yield from outcome.warnings
-    repeated = [{each.score for each in outcomes(search, role)} for role in ("baseline", "winner")]
-    if finished and search.info.repeats and all(len(scores) == 1 for scores in repeated):
+    if finished and search.info.repeats and (gain := gain_over(history, search, "baseline")) and gain.n == 1:
         yield (
             "The score is the same in every repeat. A gain is exact on that score, and cannot be told from a lucky "
             "fit to it. For a test, print per-item scores, or let {seed} draw the items."

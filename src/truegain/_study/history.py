@@ -248,6 +248,10 @@ class History:
             return None
         return pd.read_parquet(io.BytesIO(self.ledger.get(stored.items))).set_index("id")
 
+    def refitted_model(self, search: Search) -> str | None:
+        """What the winner printed once it had learned from all the items."""
+        return self.file(search.closing.get("final"), "model.txt")
+
     def file(self, stored: Stored | None, name: str) -> str | None:
         """One of an outcome's texts, whether it is evidence or for the user alone."""
         names = {**{each.name: each.text for each in stored.evidence}, **stored.files} if stored else {}

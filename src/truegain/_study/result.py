@@ -93,7 +93,7 @@ def _search(history: History, search: Search) -> dict[str, Any]:
         **(_gain(history, search) if finished else {"gain": as_json(None), "confirmed": False}),
         "references": _references(history, search) if finished else [],
         "front": [{"trial": t.number, "score": t.score, "cost": _cost(search, t)} for t in pareto(search)],
-        "model": history.file(search.closing.get("final"), "model.txt") or history.file(best.outcome, "model.txt"),
+        "model": history.refitted_model(search) or history.file(best.outcome, "model.txt"),
         "noise_floor": systems.noise_floor(history, [search]),
         "confinement": best.outcome and best.outcome.confinement,
     }

@@ -70,7 +70,7 @@ def on_reference(reference: Mapping[str, Any], metric: str) -> str:
 
 
 def on_model(history: History) -> str:
-    if history.file(history.searches[0].closing.get("final"), "model.txt"):
+    if history.refitted_model(history.searches[0]):
         return "The winner, fitted again on all labelled rows:"
     return "The best candidate, as fitted in the search:"
 

@@ -114,6 +114,10 @@ def type_of(cells: pd.Series) -> str:
     return "number" if pd.api.types.is_numeric_dtype(cells) else "category"
 
 
+def is_free_text(cells: pd.Series) -> bool:
+    return bool(cells.nunique() > len(cells) / 2)
+
+
 def _cells(cells: pd.Series, kind: str) -> Any:
     if kind == "category":
         return words(cells.astype("str").fillna("")).array

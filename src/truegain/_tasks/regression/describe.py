@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from truegain._tables.names import fold
-from truegain._tasks.regression.data import Layout, Rows
+from truegain._tasks.regression.data import Layout, Rows, is_free_text
 from truegain._tasks.regression.formula import quoted, spelled
 from truegain._tasks.regression.options import RegressionOptions
 
@@ -84,11 +84,10 @@ def respellings(rows: Rows, layout: Layout) -> Iterator[str]:
     if layout.group:
         columns[layout.group] = pd.Series(rows.keys)
     for name, cells in columns.items():
-        levels = cells.dropna().unique()
-        if name != layout.group and len(levels) > len(cells) / 2:  # free text
+        if name != layout.group and is_free_text(cells):
             continue
         first: dict[str, str] = {}
-        for level in levels:
+        for level in cells.dropna().unique():
             if (other := first.setdefault(fold(level).rstrip(".,;"), level)) != level:
                 yield (
                     f"{name!r} holds both {other[:40]!r} and {level[:40]!r}, which count as two values. "
@@ -122,8 +121,7 @@ def _explained(cells: pd.Series, target: np.ndarray) -> float:
     with np.errstate(all="ignore"):
         if cells.dtype == float:
             return max(cells.corr(y) ** 2, cells.rank().corr(y.rank()) ** 2)
-        few_levels = cells.nunique() <= len(cells) / 2
-        return y.groupby(cells).transform("mean").var() / y.var() if few_levels else 0.0
+        return 0.0 if is_free_text(cells) else y.groupby(cells).transform("mean").var() / y.var()
 
 
 def _sample(rows: Rows) -> Rows:

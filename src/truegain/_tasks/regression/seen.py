@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from truegain._tasks.regression.data import is_free_text
 from truegain._text import counted
 
 FAR = 2  # widths of the training range, beyond its ends
@@ -13,9 +14,9 @@ FAR = 2  # widths of the training range, beyond its ends
 class Seen:
     def __init__(self, features: pd.DataFrame) -> None:
         numbers = features.select_dtypes(float)
-        levels = {name: set(features[name].dropna()) for name in features if name not in numbers}
+        texts = features.select_dtypes(exclude=float)
         # In free text, every value is new.
-        self._levels = {name: own for name, own in levels.items() if len(own) <= len(features) / 2}
+        self._levels = {name: set(cells.dropna()) for name, cells in texts.items() if not is_free_text(cells)}
         self._ranges = {name: (cells.min(), cells.max()) for name, cells in numbers.items()}
         self._full = [name for name in features if not features[name].hasnans]
 
