@@ -5,11 +5,22 @@ SciPy loads its parts on first use and statsmodels is imported late, so importin
 
 from truegain._stats.effect import ALPHA, Effect, holm, untestable, verdict
 from truegain._stats.items import bootstrap, discordant, mantel_haenszel, mcnemar, paired, paired_rmse
-from truegain._stats.odds import logistic
-from truegain._stats.power import MAX_REPLICATES, arms_power, items_needed, items_power, replicates_needed
+from truegain._stats.looks import look_level
+from truegain._stats.odds import OddsRatio, logistic
+from truegain._stats.power import (
+    MAX_REPLICATES,
+    arms_power,
+    detectable_gain,
+    items_needed,
+    items_power,
+    replicates_needed,
+    units_for_skew,
+    units_needed,
+)
 from truegain._stats.racing import RACE, survivors
 from truegain._stats.replicates import Differences, across_tasks, arms, mean_effect
 from truegain._stats.signs import sign_flip, smallest_p
+from truegain._stats.swaps import swap_test
 
 __all__ = [
     "ALPHA",
@@ -17,15 +28,18 @@ __all__ = [
     "RACE",
     "Differences",
     "Effect",
+    "OddsRatio",
     "across_tasks",
     "arms",
     "arms_power",
     "bootstrap",
+    "detectable_gain",
     "discordant",
     "holm",
     "items_needed",
     "items_power",
     "logistic",
+    "look_level",
     "mantel_haenszel",
     "mcnemar",
     "mean_effect",
@@ -35,6 +49,9 @@ __all__ = [
     "sign_flip",
     "smallest_p",
     "survivors",
+    "swap_test",
+    "units_for_skew",
+    "units_needed",
     "untestable",
     "verdict",
 ]

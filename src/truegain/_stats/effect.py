@@ -18,7 +18,10 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Effect:
-    """A gain with its 95% and 90% intervals and its two-sided p, from `n` units."""
+    """A gain and its two-sided p, from `n` units. It is significant where p is below `level`.
+
+    `interval` covers 1 - level and `interval90` covers 1 - 2 * level: by default, 95% and 90%.
+    """
 
     estimate: float
     interval: Interval | None
@@ -26,6 +29,15 @@ class Effect:
     p: float
     n: int
     method: str
+    level: float = ALPHA
+
+    @property
+    def error(self) -> float | None:
+        """The standard error, read from the interval that `no_surer_than` never widens."""
+        if self.interval90 is None or self.n < 2:
+            return None
+        low, high = self.interval90
+        return float((high - low) / 2 / scipy.stats.t.ppf(1 - self.level, self.n - 1))
 
     def scaled(self, factor: float) -> "Effect":
         """The same finding in other units."""
@@ -33,18 +45,18 @@ class Effect:
         return replace(self, estimate=self.estimate * factor, interval=wide, interval90=narrow)
 
     def no_surer_than(self, p: float) -> "Effect":
-        """Take the larger of two p-values. Where that cannot rule out zero, neither may the 95% interval."""
+        """Take the larger of two p-values. Where that cannot rule out zero, neither may the interval."""
         p = max(self.p, p)
-        if self.interval is None or p < ALPHA:
+        if self.interval is None or p < self.level:
             return replace(self, p=p)
         return replace(self, p=p, interval=(min(self.interval[0], 0.0), max(self.interval[1], 0.0)))
 
 
-def untestable(estimate: float, n: int) -> Effect:
-    return Effect(float(estimate), None, None, 1.0, n, "too few units to test")
+def untestable(estimate: float, n: int, level: float = ALPHA) -> Effect:
+    return Effect(float(estimate), None, None, 1.0, n, "too few units to test", level)
 
 
-def t_effect(estimate: float, error: float, df: float, n: int, method: str) -> Effect:
+def t_effect(estimate: float, error: float, df: float, n: int, method: str, level: float = ALPHA) -> Effect:
     """Student's t for an estimate and its standard error.
 
     Without spread t is undefined. All that is left is that the `n` units agree in sign.
@@ -52,11 +64,16 @@ def t_effect(estimate: float, error: float, df: float, n: int, method: str) -> E
     estimate = float(estimate)
     if error == 0:
         point = (estimate, estimate)
-        return Effect(estimate, point, point, 0.0, n, "sign test").no_surer_than(2.0 ** (1 - n) if estimate else 1.0)
-    wide, narrow = (
-        (estimate - half, estimate + half) for half in (scipy.stats.t.ppf([0.975, 0.95], df) * error).tolist()
-    )
-    return Effect(estimate, wide, narrow, float(2 * scipy.stats.t.sf(abs(estimate) / error, df)), n, method)
+        p = 2.0 ** (1 - n) if estimate else 1.0
+        return Effect(estimate, point, point, 0.0, n, "sign test", level).no_surer_than(p)
+    halves = scipy.stats.t.ppf(upper_ends(level), df) * error
+    wide, narrow = ((estimate - half, estimate + half) for half in halves.tolist())
+    return Effect(estimate, wide, narrow, float(2 * scipy.stats.t.sf(abs(estimate) / error, df)), n, method, level)
+
+
+def upper_ends(level: float) -> list[float]:
+    """The quantiles at which an effect's two intervals end."""
+    return [1 - level / 2, 1 - level]
 
 
 def numbers(values: ArrayLike) -> np.ndarray:
@@ -75,15 +92,16 @@ def deviation(values: np.ndarray) -> float:
 
 def holm(ps: Iterable[float]) -> list[float]:
     """Holm's adjusted p-values, in the order given."""
-    raw = np.array(list(ps), dtype=float)
-    order = np.argsort(raw)
-    adjusted = np.empty_like(raw)
-    adjusted[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
-    return np.minimum(adjusted, 1.0).tolist()
+    raw = [float(p) for p in ps]
+    if len(raw) < 2:  # nothing to adjust, so the usual comparison is spared a slow import
+        return raw
+    from statsmodels.stats.multitest import multipletests
+
+    return [float(p) for p in multipletests(raw, method="holm")[1]]
 
 
 def verdict(effect: Effect, p_holm: float, margin: float | None = None) -> str:
-    if p_holm < ALPHA and effect.estimate != 0:
+    if p_holm < effect.level and effect.estimate != 0:
         return "supported" if effect.estimate > 0 else "contradicted"
     if margin is not None and effect.interval90 is not None:
         low, high = effect.interval90

@@ -7,23 +7,35 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from truegain._stats.effect import ROUNDING, Effect, Interval, deviation, numbers, t_effect, untestable
+from truegain._stats.effect import (
+    ALPHA,
+    ROUNDING,
+    Effect,
+    Interval,
+    deviation,
+    numbers,
+    t_effect,
+    untestable,
+    upper_ends,
+)
 
 BOOTSTRAP_DRAWS = 10_000
 _CELLS_AT_ONCE = 1_000_000
 
 
-def paired(reference: ArrayLike, other: ArrayLike, units: ArrayLike | None = None) -> Effect:
+def paired(reference: ArrayLike, other: ArrayLike, units: ArrayLike | None = None, level: float = ALPHA) -> Effect:
     """The mean of `other` minus the mean of `reference`. Without `units`, each item is its own."""
     totals, sizes = _unit_totals(reference, other, units)
     if len(totals) and (sizes == 1).all() and (counts := discordant(reference, other)):
-        return _mcnemar_effect(*counts, len(totals))
-    return _t_on_totals(totals, sizes)
+        return _mcnemar_effect(*counts, len(totals), level)
+    return _t_on_totals(totals, sizes, level)
 
 
-def paired_rmse(reference_squared: ArrayLike, other_squared: ArrayLike, units: ArrayLike | None = None) -> Effect:
+def paired_rmse(
+    reference_squared: ArrayLike, other_squared: ArrayLike, units: ArrayLike | None = None, level: float = ALPHA
+) -> Effect:
     """The reference's RMSE minus the other's, from their squared errors."""
-    effect = _t_on_totals(*_unit_totals(other_squared, reference_squared, units))
+    effect = _t_on_totals(*_unit_totals(other_squared, reference_squared, units), level)
     # a - b = (a² - b²) / (a + b)
     both = sum(math.sqrt(np.sum(e / len(e))) for e in (numbers(reference_squared), numbers(other_squared)))
     return effect.scaled(1 / both) if both else effect
@@ -86,21 +98,21 @@ def _unit_totals(reference: ArrayLike, other: ArrayLike, units: ArrayLike | None
     return np.bincount(unit, weights=differences), np.bincount(unit)
 
 
-def _t_on_totals(totals: np.ndarray, sizes: np.ndarray) -> Effect:
+def _t_on_totals(totals: np.ndarray, sizes: np.ndarray, level: float) -> Effect:
     n = len(totals)
     shares = totals / max(sizes.sum(), 1)  # these add up to the mean difference over items
     if n < 2:
-        return untestable(shares.sum(), n)
+        return untestable(shares.sum(), n, level)
     method = "paired t" if (sizes == 1).all() else "paired t on unit totals"
-    return t_effect(shares.sum(), deviation(shares) * math.sqrt(n), n - 1, n, method)
+    return t_effect(shares.sum(), deviation(shares) * math.sqrt(n), n - 1, n, method, level)
 
 
-def _mcnemar_effect(b: int, c: int, n: int) -> Effect:
+def _mcnemar_effect(b: int, c: int, n: int, level: float) -> Effect:
     # Bonett and Price's interval is Wald's, after adding one pair to each discordant count.
     centre = (c - b) / (n + 2)
     error = math.sqrt(((b + c + 2) / (n + 2) - centre**2) / (n + 2))
     wide, narrow = (
         (max(centre - half, -1.0), min(centre + half, 1.0))
-        for half in (scipy.stats.norm.ppf([0.975, 0.95]) * error).tolist()
+        for half in (scipy.stats.norm.ppf(upper_ends(level)) * error).tolist()
     )
-    return Effect((c - b) / n, wide, narrow, mcnemar(b, c), n, "exact McNemar")
+    return Effect((c - b) / n, wide, narrow, mcnemar(b, c), n, "exact McNemar", level)

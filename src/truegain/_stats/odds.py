@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from truegain._stats.effect import ROUNDING, numbers, t_effect
+from truegain._stats.effect import ROUNDING, Effect, numbers, t_effect
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,11 +20,23 @@ MIN_UNITS = 5
 _LARGEST_LOG = 700  # of a number that a float holds
 
 
-def logistic(features: pd.DataFrame, correct: ArrayLike, units: ArrayLike) -> list[dict[str, Any]]:
-    """For each feature, with the others held fixed: `coefficient`, `odds_ratio`, its `interval`, and `p`.
+@dataclass(frozen=True)
+class OddsRatio:
+    """One feature's part. Where it cannot be estimated the figures are None, and `note` says why."""
 
-    Where these cannot be estimated they are None, and `note` says why. Rows with a missing feature
-    are left out, and so are rows that the features predict perfectly, which carry no information.
+    feature: str
+    coefficient: float | None = None
+    odds_ratio: float | None = None
+    interval: list[float] | None = None
+    p: float | None = None
+    note: str | None = None
+
+
+def logistic(features: pd.DataFrame, correct: ArrayLike, units: ArrayLike) -> list[OddsRatio]:
+    """The odds ratio of each feature, with the others held fixed.
+
+    Rows with a missing feature are left out, and so are rows that the features predict perfectly,
+    which carry no information.
     """
     x = features.to_numpy(dtype=float, na_value=np.nan)
     known = np.isfinite(x).all(axis=1)
@@ -33,8 +46,7 @@ def logistic(features: pd.DataFrame, correct: ArrayLike, units: ArrayLike) -> li
     notes = [_obstacle(x, y, unit, kept, column) for column in range(1, x.shape[1])]
     fitted = _fit(x[kept], y[kept], unit[kept]) if None in notes else {}
     return [
-        {"feature": str(name), "coefficient": None, "odds_ratio": None, "interval": None, "p": None}
-        | ({"note": note} if note else fitted.get(column, {"note": "the fit did not converge"}))
+        OddsRatio(str(name), note=note) if note else _odds(str(name), fitted.get(column))
         for column, (name, note) in enumerate(zip(features.columns, notes, strict=True), start=1)
     ]
 
@@ -54,7 +66,8 @@ def _separated(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         b_ub=np.zeros(n),
         bounds=[(None, None)] * k + [(0, 1)] * n,
     )
-    return (np.abs(patterns @ solution.x[:k]) > 0.5)[which]
+    margins: np.ndarray = np.abs(patterns @ solution.x[:k])
+    return margins[which] > 0.5
 
 
 def _obstacle(x: np.ndarray, y: np.ndarray, unit: np.ndarray, kept: np.ndarray, column: int) -> str | None:
@@ -77,7 +90,8 @@ def _redundant(x: np.ndarray, column: int) -> bool:
     return bool(np.linalg.matrix_rank(np.delete(x, column, axis=1)) == np.linalg.matrix_rank(x))
 
 
-def _fit(x: np.ndarray, y: np.ndarray, unit: np.ndarray) -> dict[int, dict[str, Any]]:
+def _fit(x: np.ndarray, y: np.ndarray, unit: np.ndarray) -> dict[int, Effect]:
+    """The coefficient of each column for which the fit gives one."""
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -89,16 +103,15 @@ def _fit(x: np.ndarray, y: np.ndarray, unit: np.ndarray) -> dict[int, dict[str, 
         fit = GLM(y, x[:, basis], family=Binomial()).fit(cov_type="cluster", cov_kwds={"groups": unit})
         estimates = zip(basis, fit.params, fit.bse, strict=True)
     n = len(np.unique(unit))
-    return {column: _odds(b, error, n) for column, b, error in estimates if fit.converged and error > ROUNDING}
-
-
-def _odds(coefficient: float, error: float, units: int) -> dict[str, Any]:
-    effect = t_effect(coefficient, error, units - 1, units, "clustered")
-    ratio, *interval = np.exp(np.minimum([coefficient, *(effect.interval or ())], _LARGEST_LOG)).tolist()
     return {
-        "coefficient": effect.estimate,
-        "odds_ratio": ratio,
-        "interval": interval,
-        "p": effect.p,
-        "note": None,
+        column: t_effect(b, error, n - 1, n, "clustered")
+        for column, b, error in estimates
+        if fit.converged and error > ROUNDING
     }
+
+
+def _odds(feature: str, effect: Effect | None) -> OddsRatio:
+    if effect is None:
+        return OddsRatio(feature, note="the fit did not converge")
+    ratio, *interval = np.exp(np.minimum([effect.estimate, *(effect.interval or ())], _LARGEST_LOG)).tolist()
+    return OddsRatio(feature, effect.estimate, ratio, interval, effect.p)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy
+from numpy.typing import ArrayLike
 
 from truegain._errors import BadInput
-from truegain._stats.effect import ALPHA
+from truegain._stats.effect import ALPHA, ROUNDING, Effect, deviation, numbers
 from truegain._stats.replicates import combine_errors, corrected_error
 from truegain._stats.signs import signed_sums, smallest_p
 
@@ -52,6 +53,46 @@ def items_needed(effect: float, discordance: float) -> int:
     return next(filter(enough, range(max(1, n - teeth), n)), n)
 
 
+def detectable_gain(n: int, discordance: float, level: float = ALPHA) -> float | None:
+    """The smallest gain that the exact McNemar test finds with 80% power. None where no gain is large enough."""
+
+    def spare_power(gain: float) -> float:
+        return items_power(n, gain, discordance, level) - TARGET
+
+    if spare_power(discordance) < 0:
+        return None
+    return float(scipy.optimize.brentq(spare_power, 0, discordance))
+
+
+def units_needed(effect: Effect) -> int | None:
+    """About how many units in all would settle a gain of the size seen, with 80% power at the effect's level.
+
+    None where no gain was seen, or one too small for any holdout.
+    """
+    if effect.estimate <= 0 or effect.error is None:
+        return None
+    critical = scipy.stats.norm.isf(effect.level / 2)
+    shortfall = (critical + scipy.stats.norm.ppf(TARGET)) * effect.error / effect.estimate
+    if shortfall > math.sqrt(MAX_ITEMS / effect.n):
+        return None
+    by_spread = effect.n * shortfall**2 + critical**2 / 2  # Guenther's allowance for t in place of the normal
+    by_signs = math.floor(2 - math.log2(effect.level))  # fewer units are not significant even if all agree
+    unsettled = effect.n + 1 if effect.p >= effect.level else 0
+    return max(math.ceil(by_spread), by_signs, unsettled)
+
+
+def units_for_skew(gains: ArrayLike) -> int:
+    """The units that a t-test needs where a few large losses offset many small gains: Cochran's 25 g².
+
+    A smaller holdout often misses the losses. Rare large gains only make the test timid, and need none.
+    """
+    values = numbers(gains)
+    if len(values) < 3 or not deviation(values):
+        return 0
+    skewness = scipy.stats.skew(values / np.abs(values).max())
+    return math.ceil(25 * skewness**2) if skewness < -ROUNDING else 0
+
+
 def arms_power(effect: float, spread: float, replicates: int, overlaps: Sequence[float], alpha: float = ALPHA) -> float:
     """The chance that `arms` finds `effect`, with one overlap for each task.
 
@@ -91,7 +132,7 @@ def _check_items(effect: float, discordance: float) -> None:
 def _critical_counts(pairs: np.ndarray, alpha: float) -> np.ndarray:
     """The largest minority that is significant among each number of discordant pairs, or -1."""
     # Stepping down from just above the normal approximation is much quicker than `binom.ppf`.
-    most = np.floor((pairs - scipy.stats.norm.isf(alpha / 2) * np.sqrt(pairs)) / 2) + 1
+    most: np.ndarray = np.floor((pairs - scipy.stats.norm.isf(alpha / 2) * np.sqrt(pairs)) / 2) + 1
     unsure = np.arange(len(pairs))
     while len(unsure := unsure[2 * scipy.stats.binom.cdf(most[unsure], pairs[unsure], 0.5) >= alpha]):
         most[unsure] -= 1

@@ -37,7 +37,7 @@ def _exact(sizes: np.ndarray, observed: float) -> float:
     # Matching the sums of one half against those of the other counts 2³⁰ choices in 2¹⁵ steps.
     left, right = np.sort(signed_sums(sizes[::2])), signed_sums(sizes[1::2])
     as_large = len(left) - np.searchsorted(left, observed - right)
-    return 2 * int(as_large.sum()) / 2 ** len(sizes)
+    return int(as_large.sum()) * smallest_p(len(sizes))
 
 
 def _drawn(sizes: np.ndarray, observed: float) -> float:

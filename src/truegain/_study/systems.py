@@ -1,5 +1,6 @@
 """What per-item results say beyond the verdict: the noise floor, and what the prompts held."""
 
+from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
@@ -46,7 +47,8 @@ def prompt_effects(history: History, task: str) -> list[dict[str, Any]]:
     held = items.filter(regex=f"^{HELD}")
     if held.empty or not items["score"].isin([0, 1]).all():
         return []
-    return logistic(held.astype(float).rename(columns=lambda name: name[len(HELD) :]), items["score"], items["unit"])
+    features = held.astype(float).rename(columns=lambda name: name[len(HELD) :])
+    return [asdict(each) for each in logistic(features, items["score"], items["unit"])]
 
 
 def _pooled(history: History, searches: list[Search]) -> pd.DataFrame:
