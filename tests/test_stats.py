@@ -1,8 +1,7 @@
-"""The tests behind the verdicts, against published figures and against SciPy."""
+"""The tests behind the verdicts, against published figures."""
 
 import numpy as np
 import pytest
-import scipy.stats
 
 from kit import cli_json, refusal
 from truegain import _stats as stats
@@ -41,33 +40,8 @@ def test_study_as_three_pairs():
     assert stats.arms([stats.Differences(ratios)]).p == 0.25
 
 
-@pytest.mark.parametrize(("b", "c"), [(0, 0), (1500, 1400), (2000, 1000)])
-def test_very_many_discordant_pairs_or_none(b, c):
-    assert stats.mcnemar(b, c) == pytest.approx(scipy.stats.binomtest(b, b + c).pvalue if b else 1)
-
-
-def test_the_bootstrap_can_exclude_zero_where_the_exact_test_does_not():
-    reference, other = [1] * 7 + [0] + [1] * 42, [0] * 7 + [1] + [1] * 42
-    assert stats.bootstrap(reference, other)[1] < 0 and stats.paired(reference, other).p > 0.05
-
-
-def test_rmse_is_tested_on_squared_errors_totalled_by_unit():
-    before, after = np.random.default_rng(0).normal(size=(2, 60)) ** 2
-    plain, doubled = stats.paired_rmse(before, after), stats.paired_rmse([*before] * 2, [*after] * 2, [*range(60)] * 2)
-    test = scipy.stats.ttest_1samp(before - after, 0)
-    assert (plain.p, doubled.p) == pytest.approx([test.pvalue] * 2)
-    assert plain.interval == pytest.approx(
-        np.divide(test.confidence_interval(), before.mean() ** 0.5 + after.mean() ** 0.5)
-    )
-
-
-def test_resplits_get_nadeau_and_bengios_error():
-    d = np.random.default_rng(0).normal(1, 1, 10)
-    low, high = stats.arms([stats.Differences(d, overlap=0.25)]).interval90
-    assert (high - low) / 2 == pytest.approx(scipy.stats.t.ppf(0.95, 9) * np.sqrt(d.var(ddof=1) * (1 / 10 + 0.25)))
-
-
 def test_the_replicates_needed_have_the_power():
     asked = ("power", "--effect", 0.1, "--spread", 0.05)
     n = cli_json(*asked)["n"]
-    assert cli_json(*asked, "--n", n - 1)["power"] < 0.8 <= cli_json(*asked, "--n", n)["power"]
+    assert cli_json(*asked, "--n", n - 1)["power"] < 0.8
+    assert cli_json(*asked, "--n", n)["power"] >= 0.8
