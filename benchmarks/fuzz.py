@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from truegain._proposers.reply import BadProposal, parse_reply
-from truegain._sandbox.inside import wire
+from truegain._sandbox.inside import serialisation
 from truegain._tasks.regression import formula
 
 COLUMNS = {"x": np.array([1.0, np.nan]), "a b": np.array(["u", np.nan], object)}
@@ -28,13 +28,13 @@ def read_formula(raw):
 
 
 def read_message(raw):
-    stream = io.BytesIO(wire.LENGTHS.pack(len(raw), 64) + raw + bytes(range(64)))
-    wire.read(lambda size: bytearray(stream.read(size)))
+    stream = io.BytesIO(serialisation.LENGTHS.pack(len(raw), 64) + raw + bytes(range(64)))
+    serialisation.read(lambda size: bytearray(stream.read(size)))
 
 
 def message_text(value):
-    packed = b"".join(wire.pack(value))
-    return packed[16 : 16 + wire.LENGTHS.unpack(packed[:16])[0]]
+    packed = b"".join(serialisation.pack(value))
+    return packed[16 : 16 + serialisation.LENGTHS.unpack(packed[:16])[0]]
 
 
 TARGETS = {
@@ -57,7 +57,7 @@ TARGETS = {
     ),
     "message": (
         read_message,
-        wire.BadMessage,
+        serialisation.BadMessage,
         [message_text(["result", {"a": [np.ones(2), b"xy", 1e9, None]}]), message_text(FRAME)],
     ),
 }

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import toys
 from scripted import ScriptedServer
+from truegain._sandbox.fork_server import ForkServers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -16,6 +17,27 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for record in (toys.briefs, toys.evaluated, toys.down):
         record.clear()
+
+
+class SharedForkServers(ForkServers):
+    def close(self):
+        """They outlive each sandbox."""
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_fork_servers():
+    """A fork server takes seconds to start, so every sandbox in this process gets the same ones."""
+    shared = SharedForkServers()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("truegain._sandbox.sandbox.ForkServers", lambda: shared)
+        yield
+    ForkServers.close(shared)
+
+
+@pytest.fixture
+def own_fork_servers(monkeypatch):
+    """As outside the tests."""
+    monkeypatch.setattr("truegain._sandbox.sandbox.ForkServers", ForkServers)
 
 
 @pytest.fixture

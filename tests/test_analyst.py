@@ -8,6 +8,7 @@ import pytest
 import truegain
 from kit import cli_json, save, table, write
 from mistakes import MISTAKES
+from truegain._sandbox import Sandbox
 from truegain._tasks.analyst.cards import shipped_cards
 
 pytestmark = [pytest.mark.usefixtures("no_report"), pytest.mark.xdist_group("analyst")]
@@ -42,9 +43,9 @@ def test_there_are_31_cards():
 
 @pytest.mark.parametrize("card", CARDS, ids=lambda card: card.template)
 def test_the_solution_is_right_and_a_plausible_mistake_is_wrong(card):
-    truth = card.solved().answer
+    truth = card.solved(Sandbox()).answer
     solution = card.problem.solution.replace(*MISTAKES[card.template])
-    mistaken = replace(card, problem=replace(card.problem, solution=solution)).solved().answer
+    mistaken = replace(card, problem=replace(card.problem, solution=solution)).solved(Sandbox()).answer
     assert card.mark(f"{float(truth):.4g}" if "." in truth else truth, truth) == 1 and card.mark(mistaken, truth) == 0
 
 

@@ -1,6 +1,7 @@
 """A task and proposers that take no time, to test the engine. A candidate is a number: its accuracy."""
 
 import random
+from types import SimpleNamespace
 
 import pandas as pd
 
@@ -62,3 +63,15 @@ class Listed:
 def study(sources=("0.6", "0.8"), **more):
     proposer = {"kind": "toys:Listed", "sources": list(sources)}
     return {"budget": len(sources), "task": {"kind": "toys:Coins"}, "proposer": proposer} | more
+
+
+class SandboxProbe:
+    """A portable task that notes which sandbox it is evaluated with."""
+
+    info = SimpleNamespace(portable=True)
+
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+
+    def evaluate(self, source, split):
+        evaluated.append(self.sandbox)

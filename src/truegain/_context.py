@@ -16,6 +16,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from truegain._errors import BadInput
 from truegain._llm import Models
+from truegain._sandbox import Sandbox
 
 PROMPTS = Path(__file__).parent / "_prompts"
 SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R", ".jl")
@@ -31,6 +32,8 @@ class Context:
     files: dict[str, Path] = field(default_factory=dict)
     prompts: dict[str, str] = field(default_factory=dict)
     replicates: int = 1
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    rules: int = 2  # the version of the rules that the run follows
 
     def file(self, name: str) -> Path:
         """The path of one of the user's files. A run refuses to resume once that file has changed."""

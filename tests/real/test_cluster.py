@@ -4,12 +4,16 @@ import json
 import os
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import LocalCluster
 
+import toys
 from kit import cli_json, refusal, save, start, table, write
 from survival import recorded
+from truegain._sandbox import Sandbox
+from truegain._study.workers import open_workers
 
 STUDY = """
     budget = 3
@@ -43,6 +47,29 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(cluster):
     out, err = process.communicate(timeout=200)
     assert process.returncode == 0, err
     assert json.loads(out) == cli_json(*run, "local")
+
+
+def test_a_worker_has_one_sandbox_for_each_run():
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=3, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        Sandbox(1) as drivers,
+    ):
+        tasks = [toys.SandboxProbe(drivers), toys.SandboxProbe(drivers)]
+        used = []
+        for _ in range(2):
+            with open_workers(drivers, cluster.scheduler_address) as workers, ThreadPoolExecutor(6) as steps:
+                list(steps.map(workers.evaluate, tasks * 3, "abcdef", [None] * 6))
+            used.append(set(toys.evaluated))
+            toys.evaluated.clear()
+        [first], [second] = used
+        assert first is not second
+        assert first.workers == 3
+        while any(name.startswith("truegain") for name in cluster.workers[0].plugins):
+            time.sleep(0.05)
+        with pytest.raises(RuntimeError, match="closed"):
+            second.map(str, [1])
 
 
 def test_a_wrong_address_is_named():

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +12,7 @@ import pandas as pd
 from truegain._api.jobs import finish
 from truegain._api.runs import Run, check_table, write_frame
 from truegain._errors import BadInput
+from truegain._sandbox import scratch_folder
 from truegain._study import runner
 from truegain._study.plan import Plan, read_plan
 
@@ -58,7 +58,7 @@ def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path
     if isinstance(study, str | Path):
         yield read_plan(Path(study)), Path(study).parent, {}
         return
-    with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+    with scratch_folder() as scratch:
         files: dict[str, Path] = {}
 
         def plain(value: Any) -> Any:

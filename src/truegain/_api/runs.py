@@ -1,7 +1,6 @@
 """A run folder, read from Python."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 from truegain._api import jobs
 from truegain._errors import BadInput
 from truegain._report.tables import holdout_frame, trials_frame
+from truegain._sandbox import scratch_folder
 from truegain._study.result import result
 from truegain._study.runner import from_copies, read
 
@@ -51,7 +51,7 @@ class Run:
     def predict(self, data: pd.DataFrame | str | Path) -> pd.Series:
         """The winner's predictions, made in the sandbox."""
         check_table(data)
-        with read(self.folder) as history, tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+        with read(self.folder) as history, scratch_folder() as scratch:
             if not isinstance(data, pd.DataFrame):
                 return jobs.predict(history, Path(data), {})["prediction"]
             path = write_frame(data, Path(scratch, "table.parquet"))

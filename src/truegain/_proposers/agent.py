@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -17,12 +16,11 @@ from truegain._context import Context
 from truegain._errors import BadInput, Outage
 from truegain._llm import ModelSpec
 from truegain._llm.secrets import distinctive, redact, secrets_in
-from truegain._options import Options
+from truegain._options import Json, Options
 from truegain._proposers import workspace
 from truegain._proposers.designer import designer_template
 from truegain._proposers.reply import BadProposal
 from truegain._records import Brief, Proposal, Rationale, Usage
-from truegain._sandbox import run_command
 
 FIRST = (
     "Read brief.md. Write your rationale to rationale/rationale.md as it asks, and stop. Do not edit the candidate yet."
@@ -58,6 +56,7 @@ class Agent(ABC):
         [self._program] = context.command([options.program or self.program])
         self._timeout, self._meter = options.timeout, context.models.meter
         self._template = designer_template(context)
+        self._sandbox = context.sandbox
 
     @abstractmethod
     def command(self, work: Work, writable: str) -> tuple[list[str], dict[str, str]]:
@@ -74,8 +73,8 @@ class Agent(ABC):
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
         self._meter.check()
         # Outside the run folder, so that no path leads from the workspace to the ledger.
-        with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
-            work = Work(Path(scratch).resolve())
+        with self._sandbox.scratch() as scratch:
+            work = Work(scratch.resolve())
             files = workspace.write_workspace(brief, work.folder, self._template)
             rationale = source = failure = None
             try:
@@ -95,7 +94,7 @@ class Agent(ABC):
 
     def _phase(self, work: Work, writable: str, prompt: str) -> None:
         arguments, added = self.command(work, writable)
-        code, printed, complaints = run_command(
+        code, printed, complaints = self._sandbox.run_command(
             [self._program, *arguments], work.folder, self._timeout, os.environ | added, prompt
         )
         work.transcript += hidden(printed)
@@ -117,7 +116,7 @@ def hidden_rationale(rationale: Rationale) -> Rationale:
     return Rationale(*map(hidden, astuple(rationale)))
 
 
-def _events(printed: str) -> list[dict[str, Any]]:
+def _events(printed: str) -> list[Json]:
     events = []
     for line in printed.split("\n"):
         with suppress(ValueError):

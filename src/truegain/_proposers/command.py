@@ -1,8 +1,6 @@
 """Any program as the proposer. It runs in the workspace with the user's rights."""
 
-import tempfile
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -15,7 +13,7 @@ from truegain._proposers.agent import hidden, hidden_rationale
 from truegain._proposers.designer import designer_template
 from truegain._proposers.reply import BadProposal
 from truegain._records import Brief, Proposal, Rationale
-from truegain._sandbox import NOT_FOUND, TRY_LATER, run_command
+from truegain._sandbox import NOT_FOUND, TRY_LATER
 
 OUTPUT_CHARACTERS = 200_000
 
@@ -30,19 +28,19 @@ class CommandProposer:
         chosen = CommandOptions.parse(options, "The command proposer")
         self._command, self._timeout = context.command(chosen.command), chosen.timeout
         self._template = designer_template(context)
+        self._sandbox = context.sandbox
 
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
-        with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
-            folder = Path(scratch)
+        with self._sandbox.scratch() as folder:
             files = workspace.write_workspace(brief, folder, self._template)
-            code, *texts = run_command(self._command, folder, self._timeout)
+            code, *texts = self._sandbox.run_command(self._command, folder, self._timeout)
             files["transcript.txt"] = said = hidden("".join(texts))[-OUTPUT_CHARACTERS:]
             if code in (NOT_FOUND, TRY_LATER):
                 error = BadInput if code == NOT_FOUND else Outage
                 raise error(f"The proposer's command could not run, and no trial was spent. {said[-300:]}".strip())
             try:
                 if code != 0:
-                    last_line = said.strip().rpartition("\n")[2].replace(scratch, ".")[:200]
+                    last_line = said.strip().rpartition("\n")[2].replace(str(folder), ".")[:200]
                     ending = "passed its time limit" if code is None else f"exited with code {code}"
                     raise BadProposal(f"The command {ending}. {last_line}".strip())
                 rationale = hidden_rationale(workspace.read_rationale(folder))

@@ -7,37 +7,34 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from .kept import Kept
 from .limits import MAX_COMMAND_OUTPUT_BYTES
 from .output import Output
-from .stopping import stoppable
+from .stopping import Running
+from .supervised import Supervised
 
 NOT_FOUND = 127
 TRY_LATER = 75  # EX_TEMPFAIL in sysexits.h: a command says so when something that it needs is down
 
 
-def run_command(
+def run(
+    running: Running,
     argv: Sequence[str | Path],
     cwd: str | Path,
-    limits_seconds: float | None,
-    env: Mapping[str, str] | None = None,
-    stdin: str | bytes | None = None,
+    seconds: float | None,
+    env: Mapping[str, str] | None,
+    stdin: str | bytes | None,
 ) -> tuple[int | None, str, str]:
-    """The exit code, or None at the time limit, then standard output and standard error.
-
-    As in a shell, a program that cannot be started exits with 127. `env` is the whole environment.
-    """
     given = stdin.encode() if isinstance(stdin, str) else stdin or b""
     pipe = subprocess.PIPE
-    kept = Kept(argv, os.environ if env is None else env, cwd, given, stdout=pipe, stderr=pipe)
-    readers = [Reader(kept.process.stdout), Reader(kept.process.stderr)]
+    program = Supervised(argv, os.environ if env is None else env, cwd, given, stdout=pipe, stderr=pipe)
+    readers = [Reader(program.process.stdout), Reader(program.process.stderr)]
     try:
-        with stoppable(kept.kill):
-            code = kept.process.wait(limits_seconds)
+        with running.stoppable(program.kill):
+            code = program.process.wait(seconds)
     except subprocess.TimeoutExpired:
         code = None
     finally:
-        kept.close()
+        program.close()
     return code, readers[0].text(), readers[1].text()
 
 

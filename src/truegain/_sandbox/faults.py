@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Outage
+from .._options import Json
 from .._records import Evidence, Outcome
 from .inside import watch
 from .limits import MAX_OUTPUT_BYTES, Limits
@@ -40,7 +41,7 @@ def outcome_of(fault: CandidateFault, output: str = "") -> Outcome:
     return Outcome(error=fault.how, evidence=evidence, confinement=confinement())
 
 
-def raised(report: dict[str, Any], source: str, driver: Path, limits: Limits) -> CandidateFault:
+def raised(report: Json, source: str, driver: Path, limits: Limits) -> CandidateFault:
     """The fault that a guest reports. The candidate can forge the report, so no part is taken on trust."""
     kind, line, methods = report.get("type"), report.get("line"), report.get("methods")
     if _named_by(driver, methods):

@@ -1,58 +1,21 @@
 """A guest is one process that holds one candidate. The host calls the driver's functions in it."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .._errors import Outage
+from .._options import Json
 from . import faults, system
 from .faults import CandidateFault, ServerLost
-from .forked import ForkedProcess, server_for
-from .fresh import FreshProcess
-from .inside import wire
-from .limits import MAX_SOURCE_CHARACTERS, START_SECONDS, Limits
-from .stopping import stoppable
+from .fork_server import ForkedGuest
+from .inside import serialisation
+from .limits import MAX_SOURCE_CHARACTERS, Limits
+from .subprocess_guest import SubprocessGuest
 
-Process = ForkedProcess | FreshProcess
+Process = ForkedGuest | SubprocessGuest
 Answer = Callable[[Any], Any]
-
-
-def warm(driver: Path) -> None:
-    """Start the driver's server now, without waiting for it."""
-    if system.CAN_FORK:
-        server_for(driver.absolute())
-
-
-@contextmanager
-def spawn(driver: Path, source: str, limits: Limits, answer: Answer | None = None, seed: int = 0) -> Iterator["Guest"]:
-    """A fresh process with fresh scratch. Both are gone when the block ends."""
-    try:
-        process = _start(driver.absolute(), limits)
-    except ServerLost:
-        process = _start(driver.absolute(), limits)
-    guest = Guest(process, driver, source, limits, answer, seed)
-    try:
-        with stoppable(guest.interrupt):
-            yield guest
-    finally:
-        guest.close()
-
-
-def _start(driver: Path, limits: Limits) -> Process:
-    """Wait until the process is confined and ready, so that starting costs the candidate no time."""
-    process = ForkedProcess(driver, limits.memory_mb) if system.CAN_FORK else FreshProcess(driver)
-    process.link.allow(START_SECONDS)
-    try:
-        with stoppable(process.kill):
-            process.link.receive()
-    except BaseException as error:
-        process.close(wait=isinstance(error, EOFError))
-        if isinstance(error, EOFError | TimeoutError):
-            raise Outage(f"The sandbox did not start. {process.link.output}".strip()) from None
-        raise
-    return process
 
 
 class Guest:
@@ -89,13 +52,13 @@ class Guest:
             if not system.CAN_FORK:
                 self.close()
 
-    def _call(self, name: str, kwargs: dict[str, Any], *, copy: bool) -> Any:
+    def _call(self, name: str, kwargs: Json, *, copy: bool) -> Any:
         if len(self._source) > MAX_SOURCE_CHARACTERS:
             self.close()
             raise CandidateFault(f"is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters")
         if not self.alive:
             raise CandidateFault("had already ended")
-        request = wire.pack({"call": name, "arguments": kwargs, "copy": copy, **self._unsent})
+        request = serialisation.pack({"call": name, "arguments": kwargs, "copy": copy, **self._unsent})
         self._unsent = {}
         try:
             kind, content = self._converse(request)
@@ -123,7 +86,7 @@ class Guest:
             match self._exchange(request):
                 case ["ask", question] if self._answer:
                     left = self._link.deadline - time.monotonic()
-                    request = wire.pack(self._answer(question))
+                    request = serialisation.pack(self._answer(question))
                     self._link.allow(left)
                 case ["result", value]:
                     return "result", value
@@ -138,7 +101,7 @@ class Guest:
             return self._link.receive()
         except TimeoutError:
             raise CandidateFault(f"timed out at the time limit of {self._limits.seconds:g} s") from None
-        except wire.BadMessage as error:
+        except serialisation.BadMessage as error:
             raise CandidateFault(f"sent a message that {error}") from None
         except EOFError:
             if self._interrupted:

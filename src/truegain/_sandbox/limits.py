@@ -1,4 +1,4 @@
-"""What a guest may use. The limits on messages are in `inside.wire`, and on processes in `inside.watch`."""
+"""What a guest may use. The limits on messages are in `inside.serialisation`, and on processes in `inside.watch`."""
 
 from dataclasses import dataclass
 

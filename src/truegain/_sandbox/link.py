@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from .inside import wire
+from .inside import serialisation
 from .limits import MAX_OUTPUT_BYTES
 from .output import Output
 
@@ -41,7 +41,7 @@ class Link:
 
     def receive(self) -> Any:
         self._wait(selectors.EVENT_READ)
-        return wire.read(self._read)
+        return serialisation.read(self._read)
 
     def collect_output(self) -> None:
         """Take what has been printed so far, but do not keep up with a thread that prints for ever."""

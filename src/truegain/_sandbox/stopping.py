@@ -1,34 +1,31 @@
-"""Ends everything that is running, from any thread."""
+"""Ends everything that one sandbox is running, from any thread."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-_running: set[Callable[[], object]] = set()
-if hasattr(os, "fork"):
-    os.register_at_fork(after_in_child=_running.clear)
 
+class Running:
+    def __init__(self) -> None:
+        self._interrupts: set[Callable[[], None]] = set()
 
-def stop_all() -> None:
-    """Kill every guest and command now. Whoever waits for one gets `KeyboardInterrupt`."""
-    for stop in _running.copy():
-        stop()
+    def stop(self) -> None:
+        for interrupt in self._interrupts.copy():
+            interrupt()
 
+    @contextmanager
+    def stoppable(self, kill: Callable[[], object]) -> Iterator[None]:
+        """Let `stop` call `kill`. What the block makes of being stopped is never taken for a result."""
+        stopped = threading.Event()
 
-@contextmanager
-def stoppable(stop: Callable[[], object]) -> Iterator[None]:
-    """Let `stop_all` call `stop`. What the block makes of being stopped is never taken for a result."""
-    stopped = threading.Event()
+        def interrupt() -> None:
+            stopped.set()
+            kill()
 
-    def interrupt() -> None:
-        stopped.set()
-        stop()
-
-    _running.add(interrupt)
-    try:
-        yield
-    finally:
-        _running.discard(interrupt)
-        if stopped.is_set():
-            raise KeyboardInterrupt
+        self._interrupts.add(interrupt)
+        try:
+            yield
+        finally:
+            self._interrupts.discard(interrupt)
+            if stopped.is_set():
+                raise KeyboardInterrupt

@@ -1,10 +1,9 @@
 """Opening a run folder for work, and driving all its searches to the verdict."""
 
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -15,7 +14,7 @@ from truegain._ledger import FILENAME, Ledger
 from truegain._llm import Models
 from truegain._llm.meter import Meter
 from truegain._records import Usage
-from truegain._sandbox import stop_all
+from truegain._sandbox import Sandbox, scratch_folder
 from truegain._study import closing, frozen
 from truegain._study.engine import Engine
 from truegain._study.history import History, Search
@@ -55,8 +54,12 @@ def start(
     models = Models(means.cache or folder / "cache", meter)
     context = Context(home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder))
     context.replicates = plan.replicates
-    setups = build(plan, context)
-    with open_workers(means.workers, means.scheduler) as workers, Ledger(folder, write=True) as ledger:
+    with ExitStack() as opened:
+        context.sandbox = opened.enter_context(Sandbox(means.workers))
+        setups = build(plan, context)
+        workers = opened.enter_context(open_workers(context.sandbox, means.scheduler))
+        ledger = opened.enter_context(Ledger(folder, write=True))
+        opened.callback(context.sandbox.stop)
         history = History(ledger)
         frozen.register(history, plan, context, setups)
 
@@ -82,7 +85,7 @@ def reopen(folder: Path) -> Iterator[Engine]:
 @contextmanager
 def from_copies(history: History, cache: Path | None = None) -> Iterator[Context]:
     """A context in which the user's files are as they were frozen, wherever the originals have gone."""
-    with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
+    with scratch_folder() as scratch:
         files = {}
         for number, (name, blob) in enumerate(history.frozen["files"].items()):
             files[name] = Path(scratch, f"{number}-{Path(name).name}")
@@ -166,7 +169,6 @@ def _in_turns(engine: Engine, advance: Callable[[T], bool], jobs: Iterable[T]) -
                     waiting.append(job)
     except KeyboardInterrupt:
         engine.halted = True
-        stop_all()
         raise
     finally:
         pool.shutdown(wait=False)

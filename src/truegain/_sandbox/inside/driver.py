@@ -15,9 +15,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
-from . import wire
+from . import serialisation
+from .keeper import Json
 
 FILENAME = "candidate.py"
 MAX_DETAIL_CHARACTERS = 8000
@@ -55,11 +56,11 @@ class Host:
         for name, value in reversed(list(vars(self.load()).items())):
             own = isinstance(value, type) and value.__module__ == "candidate" and value.__name__ == name
             if own and all(callable(getattr(value, method, None)) for method in method_names):
-                return value
+                return cast(type, value)
         raise NoClass(*method_names)
 
     def ask(self, request: Any) -> Any:
-        return self._exchange(wire.pack(["ask", request]))
+        return self._exchange(serialisation.pack(["ask", request]))
 
     def _exchange(self, pieces: list[memoryview]) -> Any:
         """Send one message and read the host's next. The candidate's threads take turns."""
@@ -68,7 +69,7 @@ class Host:
             try:
                 for piece in pieces:
                     self._socket.sendall(piece)
-                return wire.read(self._read, bounded=False)
+                return serialisation.read(self._read, bounded=False)
             except OSError:
                 os._exit(1)
 
@@ -105,7 +106,7 @@ class Driver:
         self._host._loaded.clear()
         faulthandler.enable(2, all_threads=False)
         pid = os.getpid()
-        reply = wire.pack("ready")
+        reply = serialisation.pack("ready")
         while os.getpid() == pid:  # A fork of the candidate's must not answer too.
             request = self._host._exchange(reply)
             if "source" in request:
@@ -114,13 +115,13 @@ class Driver:
             reply = self._in_copy(request) if request["copy"] else self._call(request)
         os._exit(0)
 
-    def _call(self, request: dict[str, Any]) -> list[memoryview]:
+    def _call(self, request: Json) -> list[memoryview]:
         try:
-            return wire.pack(["result", getattr(self._module, request["call"])(**request["arguments"])])
+            return serialisation.pack(["result", getattr(self._module, request["call"])(**request["arguments"])])
         except BaseException as error:
-            return wire.pack(["fault", _report(error)])
+            return serialisation.pack(["fault", _report(error)])
 
-    def _in_copy(self, request: dict[str, Any]) -> list[memoryview]:
+    def _in_copy(self, request: Json) -> list[memoryview]:
         """Make the call in a fork, so that whatever it changes is gone afterwards."""
         ours, theirs = os.pipe()
         if (child := os.fork()) == 0:
@@ -162,7 +163,7 @@ def _seed(seed: int) -> None:
     vars(numpy.random.bit_generator)["randbits"] = random.Random(seed).getrandbits
 
 
-def _report(error: BaseException) -> dict[str, Any]:
+def _report(error: BaseException) -> Json:
     if isinstance(error, NoClass):
         return {"methods": error.args}
     frames = traceback.walk_tb(error.__traceback__)

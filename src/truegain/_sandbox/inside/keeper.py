@@ -1,4 +1,4 @@
-"""Runs one program, then kills all that it started and removes its scratch folder.
+"""Runs one program, then kills all that it started and removes its scratch folder. Given none, it keeps the folder.
 
 The first line of standard input holds the orders. Anything more, the end of input or the host's death ends
 the program. This file runs as a script, on the standard library alone.
@@ -12,11 +12,15 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 PR_SET_CHILD_SUBREAPER = 36
+POLL_SECONDS = 0.5
+
+Json = dict[str, Any]
 
 
 def main() -> None:
@@ -26,6 +30,11 @@ def main() -> None:
     orders = json.loads(line)
     over = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: over.set())
+    threading.Thread(target=_set_after, args=(lambda: sys.stdin.buffer.read(1), over), daemon=True).start()
+    _exit_with(_keep_program(orders, over) if orders["argv"] else _keep_folder(orders, over))
+
+
+def _keep_program(orders: Json, over: threading.Event) -> int:
     adopt_orphans()
     try:
         program = _start(orders)
@@ -33,15 +42,30 @@ def main() -> None:
         print(error, file=sys.stderr)
         code = 127
     else:
-        for wait in (program.wait, lambda: sys.stdin.buffer.read(1)):
-            threading.Thread(target=_set_after, args=(wait, over), daemon=True).start()
-        # A fork of the host would hold our input open after the host has gone.
-        while not over.wait(0.5) and (sys.platform == "win32" or os.getppid() == orders["host"]):
-            pass
+        threading.Thread(target=_set_after, args=(program.wait, over), daemon=True).start()
+        _wait(orders["host"], over)
         code = _kill(program)
     if orders["scratch"]:
         remove(orders["scratch"])
-    _exit_with(code)
+    return code
+
+
+def _keep_folder(orders: Json, over: threading.Event) -> int:
+    _wait(orders["host"], over)
+    try:
+        os.rmdir(orders["scratch"])
+    except OSError:
+        remove(orders["scratch"])
+        # It was in use, and a command may go on writing there until its own keeper has killed it.
+        time.sleep(2 * POLL_SECONDS)
+        remove(orders["scratch"])
+    return 0
+
+
+def _wait(host: int, over: threading.Event) -> None:
+    # A fork of the host would hold our input open after the host has gone.
+    while not over.wait(POLL_SECONDS) and (sys.platform == "win32" or os.getppid() == host):
+        pass
 
 
 def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
@@ -78,7 +102,7 @@ def remove(folder: str) -> None:
     return None
 
 
-def _start(orders: dict[str, Any]) -> subprocess.Popen:
+def _start(orders: Json) -> subprocess.Popen[bytes]:
     if orders["scratch"]:
         os.mkdir(orders["scratch"], 0o700)
     with tempfile.TemporaryFile() as stdin:
@@ -97,7 +121,7 @@ def _start(orders: dict[str, Any]) -> subprocess.Popen:
     return program
 
 
-def _kill(program: subprocess.Popen) -> int:
+def _kill(program: subprocess.Popen[bytes]) -> int:
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(program.pid)], capture_output=True, check=False)
         return program.wait()

@@ -15,11 +15,11 @@ import time
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from . import watch
 from .driver import Driver, move_to
-from .keeper import adopt_orphans, remove
+from .keeper import Json, adopt_orphans, remove
 
 WATCH_SECONDS = 0.1
 
@@ -33,7 +33,7 @@ class Child:
 
 
 class Server:
-    def __init__(self, orders: dict[str, Any]) -> None:
+    def __init__(self, orders: Json) -> None:
         self._driver = Driver(orders["driver"], orders["libraries"])
         self._driver.warm_up()
         self._confinement = None

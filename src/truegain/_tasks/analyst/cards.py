@@ -13,7 +13,7 @@ from truegain._context import Context
 from truegain._errors import BadInput
 from truegain._options import suggest
 from truegain._records import seed_from
-from truegain._sandbox import CandidateFault, Limits
+from truegain._sandbox import CandidateFault, Limits, Sandbox
 from truegain._tables import column, read_table
 from truegain._tables.formats import cell_text
 from truegain._tables.names import matches
@@ -41,13 +41,13 @@ class Card:
             f"The table has {len(table):,} rows, and begins:\n{table.iloc[:3, :40].to_csv(index=False)[:2_000]}"
         )
 
-    def solved(self) -> Item:
+    def solved(self, sandbox: Sandbox) -> Item:
         """The card with its answer, which its solution computes in the sandbox."""
         problem, answer = self.problem, self.problem.answer
         solution = problem.solution and textwrap.dedent(problem.solution).strip()
         if answer is None:
             try:
-                with react.workbench(problem.table, Limits(300)) as guest:
+                with react.workbench(sandbox, problem.table, Limits(300)) as guest:
                     output, ended = react.run(guest, solution or "")
             except CandidateFault as fault:
                 output, ended = fault.how, False

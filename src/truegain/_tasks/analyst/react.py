@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from truegain._llm import PromptTooLong
-from truegain._sandbox import CandidateFault, Guest, Limits, spawn
+from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.harness.session import Trace
 
 DRIVER = Path(__file__).with_name("guest.py")
@@ -21,8 +21,8 @@ _MOVE = re.compile(
 
 
 @contextmanager
-def workbench(table: pd.DataFrame, limits: Limits) -> Iterator[Guest]:
-    with spawn(DRIVER, "", limits) as guest:
+def workbench(sandbox: Sandbox, table: pd.DataFrame, limits: Limits) -> Iterator[Guest]:
+    with sandbox.spawn(DRIVER, "", limits) as guest:
         guest.call("load", table=table)
         yield guest
 
@@ -34,10 +34,12 @@ def run(guest: Guest, code: str) -> tuple[str, bool]:
     raise CandidateFault("sent a message that cannot be read")
 
 
-def solve(prompt: str, table: pd.DataFrame, trace: Trace, limits: Limits, most_steps: int) -> dict[str, Any]:
+def solve(
+    sandbox: Sandbox, prompt: str, table: pd.DataFrame, trace: Trace, limits: Limits, most_steps: int
+) -> dict[str, Any]:
     """The answer and the steps. Code that loops or crashes leaves this card unanswered, and harms no other."""
     messages, steps = [{"role": "user", "content": prompt}], list[dict[str, str]]()
-    with workbench(table, limits) as guest:
+    with workbench(sandbox, table, limits) as guest:
         for _ in range(most_steps):
             try:
                 reply = trace.complete(messages)

@@ -14,7 +14,7 @@ from truegain._context import Context, render
 from truegain._errors import BadInput
 from truegain._options import OneOrMore, Options, Share
 from truegain._records import Brief, Metric, Outcome, Proposal, Proposer, Rationale, Split, TaskInfo, Usage
-from truegain._sandbox import CandidateFault, Limits, map_guests
+from truegain._sandbox import CandidateFault, Limits
 from truegain._stats import items_power
 from truegain._tasks.analyst import react
 from truegain._tasks.analyst.cards import Card, own_cards, shipped_cards
@@ -46,6 +46,7 @@ class AnalystOptions(FrozenOptions):
 class AnalystTask:
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")
+        self._sandbox = context.sandbox
         self._client, self._template = context.models.client(chosen.spec), context.prompt("analyst")
         own = chosen.cards and (list(own_cards(chosen.cards, context)), list[str]())
         cards, warnings = own or shipped_cards(chosen.only, chosen.per_template)
@@ -72,7 +73,9 @@ class AnalystTask:
         given = {"instructions": self._options.instructions or "", "labels": None}
         try:
             for learn, score in self._folds(split):
-                sessions.append(Session(source, given, self._options, self._client, draw_of(split), self._agent))
+                sessions.append(
+                    Session(self._sandbox, source, given, self._options, self._client, draw_of(split), self._agent)
+                )
                 sessions[-1].learn(self._of(learn), self._mark)
                 sessions[-1].answer(self._of(score))
                 answered += self._of(score)
@@ -92,7 +95,9 @@ class AnalystTask:
 
     def _of(self, templates: Sequence[str]) -> list[Item]:
         with self._lock:
-            self._items = self._items or map_guests(Card.solved, self._cards.values())
+            self._items = self._items or self._sandbox.map(
+                lambda card: card.solved(self._sandbox), self._cards.values()
+            )
         return [item for item in self._items if item.unit in templates]
 
     def _mark(self, answer: str, item: Item) -> float:
@@ -108,7 +113,7 @@ class AnalystTask:
             card=item.input,
         )
         limits = Limits(options.timeout, options.memory_mb)
-        return react.solve(prompt, self._cards[item.id].problem.table, trace, limits, options.max_steps)
+        return react.solve(self._sandbox, prompt, self._cards[item.id].problem.table, trace, limits, options.max_steps)
 
     def _describe(self, cards: list[Card], warnings: list[str]) -> TaskInfo:
         held = sum(card.template in self._held for card in cards)

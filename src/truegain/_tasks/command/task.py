@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from truegain._errors import BadInput, Outage
 from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._options import OneOrMore, Options
 from truegain._records import Evidence, Metric, Outcome, Split, TaskInfo, seed_from
-from truegain._sandbox import TRY_LATER, map_guests, run_command
+from truegain._sandbox import TRY_LATER
 from truegain._tasks.command.scores import Unreadable, read_scores
 
 OUTPUT_CHARACTERS = 20_000
@@ -39,6 +38,7 @@ class CommandOptions(Options):
 class CommandTask:
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = CommandOptions.parse(options, "The command task")
+        self._sandbox = context.sandbox
         self._command, self._folder = context.command(chosen.command), context.folder.absolute()
         # Other braces are left alone, since awk and shells have their own.
         for written in re.findall(r"(?<!\$)\{\w+\}", " ".join(self._command)):
@@ -62,7 +62,7 @@ class CommandTask:
         )
 
     def evaluate(self, source: str, split: Split) -> Outcome:
-        [(code, printed, complaints)] = map_guests(lambda _: self._run(source, split), [None])
+        [(code, printed, complaints)] = self._sandbox.map(lambda _: self._run(source, split), [None])
         if code == TRY_LATER:
             raise Outage(f"The command asked to be tried later. {complaints[-300:]}".strip())
         evidence = [Evidence("output", "exception.txt" if code else "output.txt", complaints[-OUTPUT_CHARACTERS:])]
@@ -88,16 +88,16 @@ class CommandTask:
     def _run(self, source: str, split: Split) -> tuple[int | None, str, str]:
         env = {k: v for k, v in os.environ.items() if k in self._options.env or not secrets_in({k: v})}
         seed = seed_from(split.seed, split.replicate, split.part, split.draw) % 2**31
-        with tempfile.TemporaryDirectory(prefix="truegain-") as scratch:
-            path = Path(scratch, self.info.filename)
+        with self._sandbox.scratch() as scratch:
+            path = scratch / self.info.filename
             path.write_text(source, encoding="utf-8")
             words = [
                 word.replace("{split}", split.part).replace("{seed}", str(seed)).replace("{file}", str(path))
                 for word in self._command
             ]
-            code, *texts = run_command(words, self._folder, self._options.timeout, env)
+            code, *texts = self._sandbox.run_command(words, self._folder, self._options.timeout, env)
         secrets = distinctive(secrets_in(os.environ))
-        printed, complaints = (redact(text, secrets).replace(scratch + os.sep, "") for text in texts)
+        printed, complaints = (redact(text, secrets).replace(f"{scratch}{os.sep}", "") for text in texts)
         return code, printed, complaints
 
 

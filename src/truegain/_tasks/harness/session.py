@@ -5,14 +5,14 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from truegain._llm import Client, Prompt, PromptTooLong
 from truegain._records import Usage, digest
-from truegain._sandbox import CandidateFault, Guest, Limits, spawn
+from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.harness.items import Item
 from truegain._tasks.harness.options import FrozenOptions
 
@@ -63,6 +63,7 @@ class Turn:
 class Session:
     def __init__(
         self,
+        sandbox: Sandbox,
         source: str,
         task: dict[str, Any],
         options: FrozenOptions,
@@ -72,6 +73,7 @@ class Session:
     ) -> None:
         self._source, self._task, self._options = source, task | {"has_agent": bool(agent)}, options
         self._client, self._draw, self._agent = client, draw, agent
+        self._sandbox, self._limits = sandbox, Limits(options.timeout, options.memory_mb)
         self._turns = threading.local()
         self.learning = Trace(client, draw)
         self.items: Sequence[Item] = []
@@ -133,7 +135,7 @@ class Session:
 
         answered = [pair for pair in zip(self.items, self.traces, strict=True) if not pair[1].fault]
         try:
-            with spawn(DRIVER, self._source, Limits(self._options.timeout, self._options.memory_mb), replay) as guest:
+            with self._sandbox.spawn(DRIVER, self._source, self._limits, replay) as guest:
                 guest.call("build", given=self._task, state=state)
                 return any(guest.call("predict", input=item.input) != trace.answer for item, trace in answered[:20])
         except CandidateFault:
@@ -185,11 +187,8 @@ class Session:
             result |= {"prediction": answer, "was_correct": mark(answer, item) >= 1}
         return result | ({"solution": item.solution} if self._agent else {})
 
-    @contextmanager
-    def _guest(self) -> Iterator[Guest]:
-        limits = Limits(self._options.timeout, self._options.memory_mb)
-        with spawn(DRIVER, self._source, limits, self._respond) as guest:
-            yield guest
+    def _guest(self) -> AbstractContextManager[Guest]:
+        return self._sandbox.spawn(DRIVER, self._source, self._limits, self._respond)
 
     def _call(self, call: Callable[..., Any], trace: Trace, items: Sequence[Item], name: str, **arguments: Any) -> Any:
         self._turns.now = Turn(trace, items, self._options.max_calls * max(len(items), 1))

@@ -12,7 +12,7 @@ from truegain._context import Context
 from truegain._errors import BadInput
 from truegain._options import Options
 from truegain._records import Metric, Outcome, Proposer, Split, TaskInfo, Usage, seed_from
-from truegain._sandbox import CandidateFault, warm
+from truegain._sandbox import CandidateFault
 from truegain._tables import read_table
 from truegain._tasks.harness import outcome
 from truegain._tasks.harness.builtin import SystemsProposer
@@ -35,7 +35,8 @@ class HarnessTask:
             raise BadInput(
                 f"The task has {len(chosen.seeds)} seeds, so the study needs replicates = {len(chosen.seeds)}."
             )
-        warm(DRIVER)
+        self._sandbox = context.sandbox
+        self._sandbox.warm(DRIVER)
         self._client = context.models.client(chosen.spec)
         self._splits = splits = read_splits(chosen, context)
         answers = [item.answer for item in splits.train]
@@ -78,7 +79,7 @@ class HarnessTask:
         return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
 
     def _session(self, source: str, split: Split) -> Session:
-        return Session(source, self._given, self._options, self._client, draw_of(split))
+        return Session(self._sandbox, source, self._given, self._options, self._client, draw_of(split))
 
     def _training(self, split: Split) -> list[Item]:
         seeds = self._options.seeds

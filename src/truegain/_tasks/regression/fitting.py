@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from truegain._sandbox import CandidateFault, Guest, Limits, spawn
+from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.regression.data import Rows
 from truegain._tasks.regression.formula import MAX_CHARACTERS
 
@@ -36,9 +36,9 @@ class Model:
 
 
 @contextmanager
-def fitted(source: str, rows: Rows, limits: Limits, printed: list[str]) -> Iterator[Model]:
+def fitted(sandbox: Sandbox, source: str, rows: Rows, limits: Limits, printed: list[str]) -> Iterator[Model]:
     """What the candidate prints is added to `printed`, whether it fails or not."""
-    with spawn(DRIVER, source, limits) as guest:
+    with sandbox.spawn(DRIVER, source, limits) as guest:
         try:
             yield Model(guest, rows)
         finally:

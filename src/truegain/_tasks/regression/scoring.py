@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from truegain._sandbox import CandidateFault, Limits
+from truegain._sandbox import CandidateFault, Limits, Sandbox
 from truegain._tasks.regression import probes, quiz
 from truegain._tasks.regression.data import Rows
 from truegain._tasks.regression.fidelity import Sample
@@ -39,9 +39,15 @@ class Fit:
 
 
 def fit_fold(
-    source: str, train: Rows, test: pd.DataFrame, limits: Limits, asked: Asked | None, output: list[str]
+    sandbox: Sandbox,
+    source: str,
+    train: Rows,
+    test: pd.DataFrame,
+    limits: Limits,
+    asked: Asked | None,
+    output: list[str],
 ) -> Fit:
-    with fitted(source, train, limits, output) as model:
+    with fitted(sandbox, source, train, limits, output) as model:
         fit = Fit([Sample(model.printed, test, model.predict(test))])
         try:
             if asked:

@@ -11,7 +11,7 @@ import pandas as pd
 from truegain._context import Context
 from truegain._errors import BadInput
 from truegain._records import Evidence, Metric, Outcome, Proposer, Split, TaskInfo, Usage, digest, seed_from
-from truegain._sandbox import CandidateFault, Limits, confinement, map_guests, outcome_of, warm
+from truegain._sandbox import CandidateFault, Limits, confinement, outcome_of
 from truegain._tasks.regression import describe, fidelity, quiz, splits
 from truegain._tasks.regression.builtin import builtin
 from truegain._tasks.regression.data import Layout, Rows, check_enough, read_data
@@ -37,7 +37,8 @@ SAMPLED_ROWS = 2_000  # for the plot of residuals, and to examine the final mode
 class RegressionTask:
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = RegressionOptions.parse(options, "The regression task")
-        warm(DRIVER)
+        self._sandbox = context.sandbox
+        self._sandbox.warm(DRIVER)
         self._limits, self._by_time = Limits(chosen.timeout, chosen.memory_mb), bool(chosen.time)
         self._reader = chosen.reader and Reader(chosen.reader, context)
         self._judge = chosen.judge and Judge(chosen.judge, context)
@@ -66,10 +67,11 @@ class RegressionTask:
         def fit(number: int) -> Fit:
             train, test = folds[number]
             wanted = None if number else asked
-            return fit_fold(source, rows.take(train), rows.features.take(test), self._limits, wanted, outputs[number])
+            features = rows.features.take(test)
+            return fit_fold(self._sandbox, source, rows.take(train), features, self._limits, wanted, outputs[number])
 
         try:
-            fits = map_guests(fit, range(len(folds)))
+            fits = self._sandbox.map(fit, range(len(folds)))
         except CandidateFault as fault:
             return outcome_of(fault, "".join(outputs[0]))
         outcome = self._examined(fits, "".join(outputs[0]), describe.holds_targets(source, rows.target))
@@ -80,7 +82,7 @@ class RegressionTask:
         features = self._layout.features(self._layout.read(data))
         _, rows = self.labelled()
         Seen(rows.features).warn_of(features)
-        with fitted(source, rows, self._limits, []) as model:
+        with fitted(self._sandbox, source, rows, self._limits, []) as model:
             return pd.DataFrame({"prediction": model.predict(features)})
 
     def labelled(self) -> tuple[Layout, Rows]:

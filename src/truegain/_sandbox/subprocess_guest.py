@@ -11,14 +11,14 @@ from pathlib import Path
 from .._errors import Outage
 from . import system
 from .command import Reader
-from .kept import Kept
 from .limits import START_SECONDS
 from .link import Link
-from .stopping import stoppable
+from .stopping import Running
+from .supervised import Supervised
 
 
-class FreshProcess:
-    def __init__(self, driver: Path) -> None:
+class SubprocessGuest:
+    def __init__(self, driver: Path, running: Running) -> None:
         # Windows can neither hand a child a socket simply nor wait on a pipe.
         with socket.create_server(("127.0.0.1", 0)) as listener:
             tokens = [secrets.token_hex(16), secrets.token_hex(16)]
@@ -28,26 +28,26 @@ class FreshProcess:
                 "address": listener.getsockname(),
                 "tokens": tokens,
             }
-            self._kept = Kept(
-                system.python("alone"),
+            self._program = Supervised(
+                system.python("subprocess_main"),
                 system.environment(),
                 stdin=json.dumps(orders).encode(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
             )
-            self._log = Reader(self._kept.process.stdout)
+            self._log = Reader(self._program.process.stdout)
             try:
-                with stoppable(self._kept.kill):
+                with running.stoppable(self._program.kill):
                     self.link = Link(*(self._accept(listener, token) for token in tokens))
             except BaseException:
-                self._kept.close()
+                self._program.close()
                 raise
 
     def kill(self) -> None:
-        self._kept.kill()
+        self._program.kill()
 
     def close(self, wait: bool = True) -> int | str:
-        code = self._kept.close()
+        code = self._program.close()
         self.link.close()
         return code
 
@@ -55,7 +55,7 @@ class FreshProcess:
         """Any local program can connect, so the guest proves itself with a token."""
         listener.settimeout(0.1)
         deadline = time.monotonic() + START_SECONDS
-        while self._kept.process.poll() is None and time.monotonic() < deadline:
+        while self._program.process.poll() is None and time.monotonic() < deadline:
             with suppress(TimeoutError):
                 caller, _ = listener.accept()
                 caller.settimeout(5)
@@ -64,5 +64,5 @@ class FreshProcess:
                         caller.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                         return caller
                 caller.close()
-        self._kept.close()
+        self._program.close()
         raise Outage(f"The sandbox did not start. {self._log.text()}".strip())

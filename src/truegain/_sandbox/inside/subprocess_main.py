@@ -20,7 +20,7 @@ def main() -> None:
     driver.serve(messages)
 
 
-def _connect(address: list, token: str) -> socket.socket:
+def _connect(address: tuple[str, int], token: str) -> socket.socket:
     connection = socket.create_connection((address[0], address[1]))
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     connection.sendall(token.encode())

@@ -15,8 +15,11 @@ from typing import Any
 from .system import HERE
 
 
-class Kept:
-    """Without `cwd`, the program runs in a scratch folder that goes when it does."""
+class Supervised:
+    """Without `cwd`, the program runs in a scratch folder that goes when it does.
+
+    With no program either, the keeper only removes that folder once we let go or die.
+    """
 
     def __init__(
         self,
@@ -27,12 +30,12 @@ class Kept:
         **streams: Any,
     ) -> None:
         # The keeper makes the folder, so that at no moment is there one that nobody would remove.
-        self._scratch = None if cwd else os.path.join(tempfile.gettempdir(), f"truegain-{secrets.token_hex(8)}")
+        self.scratch = None if cwd else os.path.join(tempfile.gettempdir(), f"truegain-{secrets.token_hex(8)}")
         orders = {
             "argv": [os.fspath(argument) for argument in argv],
             "env": dict(env),
-            "cwd": os.fspath(cwd) if cwd else self._scratch,
-            "scratch": self._scratch,
+            "cwd": os.fspath(cwd) if cwd else self.scratch,
+            "scratch": self.scratch,
             "stdin": stdin.hex(),
             "descriptors": list(streams.get("pass_fds", ())),
             "host": os.getpid(),
@@ -53,8 +56,8 @@ class Kept:
         assert self.process.stdin
         with suppress(OSError):
             self.process.stdin.close()
-        if self._scratch:  # Still there only if the keeper was killed.
-            shutil.rmtree(self._scratch, ignore_errors=True)
+        if self.scratch:  # Still there only if the keeper was killed.
+            shutil.rmtree(self.scratch, ignore_errors=True)
         return code
 
     def _tell(self, line: bytes) -> None:

@@ -1,8 +1,6 @@
-"""On Linux, a guest is a fork of a warm server: one server for each driver, started when first needed."""
+"""On Linux, a guest is a fork of a server that has already imported its libraries."""
 
-import atexit
 import json
-import os
 import socket
 import subprocess
 import threading
@@ -12,11 +10,11 @@ from pathlib import Path
 from . import system
 from .command import Reader
 from .faults import ServerLost
-from .kept import Kept
 from .link import Link
+from .supervised import Supervised
 
 
-class Server:
+class ForkServer:
     def __init__(self, driver: Path) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         orders = {
@@ -26,7 +24,7 @@ class Server:
             "control": theirs.fileno(),
         }
         with theirs:
-            self._kept = Kept(
+            self._program = Supervised(
                 system.python("server"),
                 system.environment(),
                 stdin=json.dumps(orders).encode(),
@@ -34,26 +32,25 @@ class Server:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
             )
-        self._log = Reader(self._kept.process.stdout)
+        self.log = Reader(self._program.process.stdout)
         self.closed = False
 
     def fork(self, memory_mb: int, ends: list[socket.socket]) -> None:
         with suppress(OSError):  # A dead server shows as a guest that never answers.
             socket.send_fds(self._control, [str(memory_mb).encode()], [end.fileno() for end in ends])
 
-    def close(self) -> str:
-        """End the server and all its guests, and return what it printed."""
+    def close(self) -> None:
+        """End the server and all its guests."""
         self.closed = True
         self._control.close()
-        self._kept.close()
-        return self._log.text()
+        self._program.close()
 
 
-class ForkedProcess:
+class ForkedGuest:
     """Closing `_lifeline` has the server kill the guest. The server answers on it how the guest ended."""
 
-    def __init__(self, driver: Path, memory_mb: int) -> None:
-        self._server = server_for(driver)
+    def __init__(self, server: ForkServer, memory_mb: int) -> None:
+        self._server = server
         ours, theirs = zip(*(socket.socketpair() for _ in range(3)), strict=True)
         self._server.fork(memory_mb, list(theirs))
         for end in theirs:
@@ -72,28 +69,27 @@ class ForkedProcess:
             self._lifeline.shutdown(socket.SHUT_WR)
             return json.loads(self._lifeline.recv(64)) if wait else 0
         except (OSError, ValueError):
-            raise ServerLost(f"The sandbox's server ended. {self._server.close()}".strip()) from None
+            self._server.close()
+            raise ServerLost(f"The sandbox's server ended. {self._server.log.text()}".strip()) from None
         finally:
             self._lifeline.close()
             self.link.close()
 
 
-_servers: dict[Path, Server] = {}
-_lock = threading.Lock()
+class ForkServers:
+    """One for each driver. One that has died is replaced."""
 
+    def __init__(self) -> None:
+        self._servers: dict[Path, ForkServer] = {}
+        self._lock = threading.Lock()
 
-def server_for(driver: Path) -> Server:
-    with _lock:
-        if driver not in _servers or _servers[driver].closed:
-            _servers[driver] = Server(driver)
-        return _servers[driver]
+    def get(self, driver: Path) -> ForkServer:
+        with self._lock:
+            if driver not in self._servers or self._servers[driver].closed:
+                self._servers[driver] = ForkServer(driver)
+            return self._servers[driver]
 
-
-@atexit.register
-def close_servers() -> None:
-    while _servers:
-        _servers.popitem()[1].close()
-
-
-if hasattr(os, "fork"):
-    os.register_at_fork(after_in_child=_servers.clear)
+    def close(self) -> None:
+        with self._lock:
+            while self._servers:
+                self._servers.popitem()[1].close()

@@ -1,0 +1,116 @@
+"""A sandbox shares nothing with another, and leaves nothing behind."""
+
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+from kit import start, write
+from truegain import BadInput
+from truegain._sandbox import Limits, Sandbox, scratch_folder
+
+SLOW_STUDY = """
+    budget = 1
+    proposer = {kind = "command", command = "true"}
+    task = [{kind = "command", file = "file.txt", command = "sh slow.sh {file}"}]
+"""
+pytestmark = pytest.mark.usefixtures("own_fork_servers")
+
+
+@pytest.fixture
+def driver():
+    return Path(write("driver.py", "def ask():\n    return host.ask('ready')\n"))
+
+
+def children():
+    return set(psutil.Process().children(recursive=True))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_each_has_its_own_number_of_workers():
+    together = threading.Barrier(3, timeout=60)
+    with Sandbox(3) as wide, Sandbox(1) as narrow:
+        assert sorted(wide.map(lambda _: together.wait(), range(3))) == [0, 1, 2]
+        assert len(set(narrow.map(lambda _: threading.get_ident(), range(50)))) == 1
+
+
+@pytest.mark.parametrize("workers", [0, -1, 1025])
+def test_an_impossible_number_of_workers_is_refused(workers):
+    with pytest.raises(BadInput, match="from 1 to 1024"):
+        Sandbox(workers)
+
+
+@pytest.mark.parametrize("end", [Sandbox.stop, Sandbox.close])
+def test_ending_one_leaves_the_other_running(driver, end):
+    all_asking, ended = threading.Barrier(3, timeout=60), threading.Event()
+
+    def answer(question):
+        all_asking.wait()
+        ended.wait(60)
+        return "answered"
+
+    def work(sandbox):
+        with sandbox.spawn(driver, "", Limits(), answer) as guest:
+            return guest.call("ask")
+
+    with ThreadPoolExecutor(2) as threads, Sandbox() as first, Sandbox() as second:
+        stopped, spared = threads.submit(work, first), threads.submit(work, second)
+        all_asking.wait()
+        end(first)
+        ended.set()
+        assert isinstance(stopped.exception(), KeyboardInterrupt)
+        assert spared.result() == "answered"
+
+
+def test_it_starts_nothing_until_used_and_cleans_up_when_collected(driver):
+    before = children()
+    sandbox = Sandbox()
+    assert children() <= before
+    with sandbox.spawn(driver, "", Limits()), sandbox.scratch() as folder:
+        assert children() - before
+    del sandbox
+    gc.collect()
+    assert children() <= before
+    assert not folder.parent.exists()
+
+
+def test_one_keeper_serves_all_its_folders():
+    before = children()
+    with Sandbox() as sandbox, sandbox.scratch() as first, sandbox.scratch() as second:
+        assert first != second
+        assert len(children() - before) == 1
+
+
+def test_a_scratch_folder_goes_with_its_block():
+    with scratch_folder() as folder:
+        (folder / "file").touch()
+    assert not folder.parent.exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGINT", "SIGKILL"])
+def test_no_temporary_folder_outlives_a_run(tmp_path, ending):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    write("file.txt", "text")
+    write("slow.sh", "touch started; sleep 300")
+    write("study.toml", SLOW_STUDY)
+    host = start("run", "study.toml", "--out", "run", env=os.environ | {"TMPDIR": str(temporary)})
+    wait_until(lambda: Path("started").exists() or host.poll() is not None)
+    assert list(temporary.rglob("file.txt")), host.communicate()
+    host.send_signal(getattr(signal, ending))
+    host.communicate()
+    wait_until(lambda: not list(temporary.iterdir()))
