@@ -9,9 +9,8 @@ import pytest
 import truegain
 from kit import asked, cli, cli_json, copying, harness_flags, items, knowing, refusal, start, write
 from scripted import completion
-from truegain._context import Context
-from truegain._tasks.harness.marking import Marker
-from truegain._tasks.harness.options import HarnessOptions
+from truegain._marking import MarkingOptions
+from truegain._marking.v1 import Marker
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -236,7 +235,7 @@ def test_a_table_of_shown_items_is_flagged_and_so_is_a_leak(serve):
     ],
 )
 def test_marking(known, scoring, truth, right, wrong):
-    mark = Marker(HarnessOptions(model="m", data="d", target="t", scoring=scoring), known, known, Context())
+    mark = Marker(MarkingOptions(scoring), known, known)
     assert [mark(answer, truth) for answer in right + wrong] == [1] * len(right) + [0] * len(wrong)
 
 

@@ -18,7 +18,7 @@ from truegain._errors import BadInput
 from truegain._llm import Models
 from truegain._sandbox import Sandbox
 
-PROMPTS = Path(__file__).parent / "_prompts"
+PACKAGE = Path(__file__).parent
 SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R", ".jl")
 MAX_FILE_BYTES = 900_000_000  # the ledger keeps a copy, and SQLite's blobs end at a gigabyte
 
@@ -76,8 +76,14 @@ class Context:
         """A prompt's template, the user's or the shipped one. Ask for it while being built."""
         if name not in self.prompts:
             own = self.own_prompts.get(name)
-            self.prompts[name] = self.text(own) if own else (PROMPTS / f"{name}.j2").read_text("utf-8")
+            self.prompts[name] = self.text(own) if own else shipped_prompts()[name].read_text("utf-8")
         return self.prompts[name]
+
+
+def shipped_prompts() -> dict[str, Path]:
+    """The designer's prompt and those of the tasks, by name."""
+    paths = [*PACKAGE.glob("_prompts/*.j2"), *PACKAGE.glob("_tasks/*/prompts/*.j2")]
+    return {path.stem: path for path in sorted(paths)}
 
 
 def render(template: str, **values: Any) -> str:

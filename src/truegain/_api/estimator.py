@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from truegain._records import digest
 from truegain._tables.names import matches
 from truegain._tasks.regression.data import Layout, type_of
-from truegain._tasks.regression.seen import Seen
+from truegain._tasks.regression.training_range import TrainingRange
 
 
 class Winner(RegressorMixin, BaseEstimator):
@@ -58,7 +58,7 @@ class Winner(RegressorMixin, BaseEstimator):
         model: Any = [each for each in own if hasattr(each, "fit") and hasattr(each, "predict")][-1]()
         model.fit(features, y)
         self.model_, self.types_, self.n_features_in_ = model, types or self.types, features.shape[1]
-        self.seen_ = Seen(features)
+        self.seen_ = TrainingRange(features)
         return self
 
     def _frame(self, X: Any) -> pd.DataFrame:

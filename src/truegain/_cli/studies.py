@@ -41,7 +41,11 @@ def init(
 
     if kind not in KINDS:
         raise BadInput(f"There is no kind of task {kind!r}. {suggest(kind, KINDS)}")
-    files = {p.name: p.read_text("utf-8") for p in sorted((STARTERS / kind).iterdir()) if p.is_file()}
+    files = {
+        p.name: p.read_text("utf-8")
+        for p in sorted((STARTERS.with_name("_tasks") / kind / "starter").iterdir())
+        if p.is_file()
+    }
     files |= import_module(f"truegain._tasks.{kind}.task").starter()
     if taken := [name for name in files if (folder / name).exists()]:
         raise BadInput(f"{folder / taken[0]} exists already, and would be overwritten. Name another folder.")

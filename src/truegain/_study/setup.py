@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from truegain._context import PROMPTS, Context
+from truegain._context import Context, shipped_prompts
 from truegain._errors import BadInput
 from truegain._options import Options, suggest
 from truegain._proposers import PROPOSERS
@@ -28,7 +28,7 @@ class Setup:
 
 def build(plan: Plan, context: Context) -> dict[tuple[str, str], Setup]:
     """Every setup, by task and arm."""
-    shipped = [path.stem for path in PROMPTS.glob("*.j2")]
+    shipped = shipped_prompts()
     for name in plan.prompts:
         if name not in shipped:
             raise BadInput(f"There is no prompt {name!r}. {suggest(name, shipped)}")

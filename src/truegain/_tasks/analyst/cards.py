@@ -11,6 +11,7 @@ import numpy as np
 
 from truegain._context import Context
 from truegain._errors import BadInput
+from truegain._marking.v1 import is_close, unwrapped
 from truegain._options import suggest
 from truegain._records import seed_from
 from truegain._sandbox import CandidateFault, Limits, Sandbox
@@ -20,8 +21,7 @@ from truegain._tables.names import matches
 from truegain._tasks.analyst import react
 from truegain._tasks.analyst.problem import NUMBER, TOLERANCE, Problem
 from truegain._tasks.analyst.templates import TOPICS
-from truegain._tasks.harness.items import Item
-from truegain._tasks.harness.marking import is_close, unwrapped
+from truegain._tasks.frozen_model.item import Item
 
 EXTRAS = {"lightgbm": ["lightgbm"], "shap": ["lightgbm", "shap"]}
 

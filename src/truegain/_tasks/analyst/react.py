@@ -10,7 +10,7 @@ import pandas as pd
 
 from truegain._llm import PromptTooLong
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
-from truegain._tasks.harness.session import Trace
+from truegain._tasks.frozen_model.session import Trace
 
 DRIVER = Path(__file__).with_name("guest.py")
 OUTPUT_CHARACTERS = 2_000

@@ -12,18 +12,18 @@ from pydantic import Field
 
 from truegain._context import Context, render
 from truegain._errors import BadInput
-from truegain._options import OneOrMore, Options, Share
+from truegain._options import Json, OneOrMore, Options, Share
 from truegain._records import Brief, Metric, Outcome, Proposal, Proposer, Rationale, Split, TaskInfo, Usage
 from truegain._sandbox import CandidateFault, Limits
 from truegain._stats import items_power
 from truegain._tasks.analyst import react
 from truegain._tasks.analyst.cards import Card, own_cards, shipped_cards
-from truegain._tasks.harness import outcome
-from truegain._tasks.harness.items import Item
-from truegain._tasks.harness.options import FrozenOptions
-from truegain._tasks.harness.session import Session, Trace
-from truegain._tasks.harness.systems import PARTS as HARNESS_PARTS
-from truegain._tasks.harness.task import contract, draw_of
+from truegain._tasks.frozen_model import outcome
+from truegain._tasks.frozen_model.contract import contract
+from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.frozen_model.options import FrozenOptions
+from truegain._tasks.frozen_model.parts import INDEX
+from truegain._tasks.frozen_model.session import Session, Trace, draw_of
 from truegain._tasks.shipped import joined
 
 PARTS = Path(__file__).with_name("parts")
@@ -103,7 +103,7 @@ class AnalystTask:
     def _mark(self, answer: str, item: Item) -> float:
         return self._cards[item.id].mark(answer, item.answer)
 
-    def _agent(self, item: Item, advice: str, trace: Trace) -> dict[str, Any]:
+    def _agent(self, item: Item, advice: str, trace: Trace) -> Json:
         options = self._options
         prompt = render(
             self._template,
@@ -145,7 +145,7 @@ class AnalystTask:
 def analysts() -> dict[str, str]:
     head = '"""A harness around an analyst agent. Its last class is built with `llm` and `task`."""\n'
     base = [PARTS / "analyst.py"]
-    similar = [*base, HARNESS_PARTS / "index.py"]
+    similar = [*base, INDEX]
     parts = {
         "ds_base": base,
         "ds_knn": [*similar, PARTS / "solved.py"],

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from truegain._records import Brief, Proposal, Rationale, SeenTrial
-from truegain._tasks.harness import systems
+from truegain._tasks.harness import candidates
 
 FITS_IN_A_PROMPT = 30_000  # characters of training items
 ADDITIONS = {
@@ -26,9 +26,9 @@ class Move(NamedTuple):
     points: float = 2
 
 
-class SystemsProposer:
+class MechanismProposer:
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
-        tried = [systems.read(trial.files.get(brief.filename, "")) for trial in brief.history]
+        tried = [candidates.read(trial.files.get(brief.filename, "")) for trial in brief.history]
         fresh: list[Move] = []
         for move in sorted(_moves(brief), key=lambda move: -move.urgency):
             if (move.mechanisms, move.settings) not in tried:
@@ -46,12 +46,12 @@ class SystemsProposer:
             f"accuracy rises by about {move.points:g} points",
         )
         seal(rationale)
-        return Proposal(rationale, systems.write(move.mechanisms, move.settings))
+        return Proposal(rationale, candidates.write(move.mechanisms, move.settings))
 
 
 def _moves(brief: Brief) -> Iterator[Move]:
     parent = brief.history[brief.parent]
-    own, settings = systems.read(brief.source) or ((), {})
+    own, settings = candidates.read(brief.source) or ((), {})
     added = tuple(name for name in own if name in ADDITIONS)
     confused, dead = _line(parent, "confusions.txt", "- "), _line(parent, "mechanisms.txt", "Dead mechanism")
     yield Move(10, ("Neighbours",), {}, "the model has never seen how such items are answered", points=10)

@@ -12,21 +12,13 @@ from truegain._context import Context
 from truegain._errors import BadInput
 from truegain._tables import column, read_tables
 from truegain._tables.formats import cell_text
+from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._text import counted
 
 VALIDATION_SHARE = 0.3  # of what the holdout leaves, where there is no file for it
 MOST_VALIDATION_ITEMS = 500
 MAX_ITEMS = 1_000_000
-
-
-@dataclass(frozen=True)
-class Item:
-    id: str
-    input: str
-    answer: str
-    unit: str  # items that share it count as one observation
-    solution: str | None = None  # how the answer is reached, where the task knows
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,21 @@ import pandas as pd
 
 from truegain._context import Context
 from truegain._errors import BadInput
+from truegain._marking import MarkingOptions, load_scorer
+from truegain._marking.v1 import Marker
 from truegain._options import Options
 from truegain._records import Metric, Outcome, Proposer, Split, TaskInfo, Usage, seed_from
 from truegain._sandbox import CandidateFault
 from truegain._tables import read_table
-from truegain._tasks.harness import outcome
-from truegain._tasks.harness.builtin import SystemsProposer
-from truegain._tasks.harness.held import held
-from truegain._tasks.harness.items import Item, inputs, read_splits, shuffled
-from truegain._tasks.harness.marking import Marker
-from truegain._tasks.harness.options import FrozenOptions, HarnessOptions
-from truegain._tasks.harness.session import DRIVER, Session
-from truegain._tasks.harness.systems import systems
+from truegain._tasks.frozen_model import outcome
+from truegain._tasks.frozen_model.contract import contract
+from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.frozen_model.session import DRIVER, Session, draw_of
+from truegain._tasks.harness.builtin import MechanismProposer
+from truegain._tasks.harness.candidates import harnesses
+from truegain._tasks.harness.items import inputs, read_splits, shuffled
+from truegain._tasks.harness.options import HarnessOptions
+from truegain._tasks.harness.prompt_contents import prompt_contents
 
 DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answer alone."
 
@@ -40,7 +43,9 @@ class HarnessTask:
         self._client = context.models.client(chosen.spec)
         self._splits = splits = read_splits(chosen, context)
         answers = [item.answer for item in splits.train]
-        self._marker = Marker(chosen, answers, answers + [item.answer for item in splits.val], context)
+        scorer = load_scorer(chosen.scorer, context) if chosen.scorer else None
+        marking = MarkingOptions(chosen.scoring, chosen.separator, chosen.tolerance, scorer)
+        self._marker = Marker(marking, answers, answers + [item.answer for item in splits.val])
         self._given = {
             "instructions": chosen.instructions or DEFAULT_INSTRUCTIONS,
             "labels": self._marker.labels,
@@ -49,7 +54,7 @@ class HarnessTask:
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         Options.parse(options, "The built-in proposer")
-        return SystemsProposer()
+        return MechanismProposer()
 
     def evaluate(self, source: str, split: Split) -> Outcome:
         session, train = self._session(source, split), self._training(split)
@@ -66,7 +71,7 @@ class HarnessTask:
         found = outcome.scored([session], items, self._mark, source)
         found = replace(found, warnings=(*found.warnings, *self._strays([trace.answer for trace in session.traces])))
         if split.part == "holdout" and self._marker.labels and found.items is not None:
-            return replace(found, items=found.items.join(held(session, train, items, self._marker)))
+            return replace(found, items=found.items.join(prompt_contents(session, train, items, self._marker)))
         return found
 
     def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
@@ -111,7 +116,7 @@ class HarnessTask:
         )
         return TaskInfo(
             instructions=f"{task}\n\n{contract(options)}",
-            baseline=systems()["no_memory"],
+            baseline=harnesses()["no_memory"],
             metric=Metric("accuracy"),
             search_items=len(splits.val),
             holdout_items=len(splits.test),
@@ -119,7 +124,7 @@ class HarnessTask:
             facts={"learning": options.learning, "training_characters": characters},
             other_metrics=outcome.METRICS,
             cost="input_tokens",
-            candidates=systems(),
+            candidates=harnesses(),
             references=("knn_top6", "nearest_neighbour"),
             extra_parts=("final",),
             can_race=True,
@@ -128,27 +133,8 @@ class HarnessTask:
         )
 
 
-def draw_of(split: Split) -> str:
-    """Each replicate and repeat asks the model afresh. Candidates within one share the same prompt's reply."""
-    return f"{split.seed}/{split.replicate}/{split.draw}"
-
-
-def contract(options: FrozenOptions) -> str:
-    learning = {
-        "offline": "Learning is offline: all results come in one batch, and `prediction` and `was_correct` are None.",
-        "online": "Learning is online: it predicts each item, and then gets that item's result.",
-    }
-    return (
-        "The file's last top-level class with `predict(input) -> (answer, metadata)` and `learn_from_batch(results)` "
-        "is built as `Harness(llm, task)`. `llm(prompt) -> str` calls the model, and `task` is a dict with "
-        "`instructions` and `labels` (a list, or None). A result is a dict with `input`, `ground_truth`, `prediction` "
-        f"and `was_correct`. {learning[options.learning]} `get_state()` must return all its memory as a string, and "
-        "`set_state(text)` restore it: each scored item is answered by a fresh copy of that state. It may call the "
-        f"model {options.max_calls} times for an item, and has no files and no network. Do not write scored items "
-        "or their answers into the file."
-    )
-
-
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
-    return {"candidate.py": systems()["knn_top6"]} | {f"systems/{name}.py": text for name, text in systems().items()}
+    return {"candidate.py": harnesses()["knn_top6"]} | {
+        f"systems/{name}.py": text for name, text in harnesses().items()
+    }

@@ -27,7 +27,9 @@ def hold_out(rows: Rows, share: float, replicate: int, *, by_time: bool) -> tupl
 
 
 def folds(keys: np.ndarray, replicate: int, *, by_time: bool) -> list[Fold]:
-    """scikit-learn's shuffled KFold or its TimeSeriesSplit, over the keys. Importing it takes a second."""
+    """scikit-learn's shuffled KFold or its TimeSeriesSplit, over the keys."""
+    from sklearn.model_selection import KFold, TimeSeriesSplit  # late, since it takes a second
+
     units, names = pd.factorize(keys, sort=by_time)
     if len(names) < FOLDS + by_time:
         raise BadInput(
@@ -35,15 +37,12 @@ def folds(keys: np.ndarray, replicate: int, *, by_time: bool) -> list[Fold]:
             f"{FOLDS} folds need at least {FOLDS + by_time} different ones "
             f"outside the holdout, and there are {len(names)}."
         )
-    if by_time:
-        size = len(names) // (FOLDS + 1)
-        starts = range(len(names) - FOLDS * size, len(names), size)
-        return [(np.flatnonzero(units < at), np.flatnonzero((at <= units) & (units < at + size))) for at in starts]
-    fold_of = np.empty(len(names), int)
-    shuffled = np.random.RandomState(FOLD_SEED + replicate).permutation(len(names))
-    for number, members in enumerate(np.array_split(shuffled, FOLDS)):
-        fold_of[members] = number
-    return [(np.flatnonzero(fold_of[units] != n), np.flatnonzero(fold_of[units] == n)) for n in range(FOLDS)]
+    splitter = TimeSeriesSplit(FOLDS) if by_time else KFold(FOLDS, shuffle=True, random_state=FOLD_SEED + replicate)
+    return [(_rows_of(train, units), _rows_of(test, units)) for train, test in splitter.split(np.arange(len(names)))]
+
+
+def _rows_of(chosen: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.isin(units, chosen))
 
 
 def units_of(keys: np.ndarray, *, by_time: bool) -> np.ndarray:

@@ -21,7 +21,7 @@ from truegain._tasks.regression.options import RegressionOptions
 from truegain._tasks.regression.reading import Judge, Reader, Reading
 from truegain._tasks.regression.residuals import diagnose
 from truegain._tasks.regression.scoring import Asked, Fit, fit_fold
-from truegain._tasks.regression.seen import Seen
+from truegain._tasks.regression.training_range import TrainingRange
 from truegain._tasks.shipped import shipped
 from truegain._text import counted
 
@@ -81,7 +81,7 @@ class RegressionTask:
     def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         features = self._layout.features(self._layout.read(data))
         _, rows = self.labelled()
-        Seen(rows.features).warn_of(features)
+        TrainingRange(rows.features).warn_of(features)
         with fitted(self._sandbox, source, rows, self._limits, []) as model:
             return pd.DataFrame({"prediction": model.predict(features)})
 
@@ -175,7 +175,7 @@ class RegressionTask:
             raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
         if len(test) > 1 and np.ptp(test.target) == 0:
             raise BadInput(f"The target is {test.target[0]:g} in every row of {path.name}. A holdout needs true ones.")
-        warnings = [f"{path.name}: {each}" for each in Seen(self._rows.features).surprises(test.features)]
+        warnings = [f"{path.name}: {each}" for each in TrainingRange(self._rows.features).surprises(test.features)]
         warnings += _left_out(len(table) - len(test), f" of {path.name}")
         keys = (self._rows.keys, test.keys) if self._options.group else (self._rows.hashes, test.hashes)
         if (shared := pd.Series(keys[0]).isin(keys[1]).to_numpy()).any():

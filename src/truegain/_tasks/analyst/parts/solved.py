@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...harness.parts.index import Index
+from ...frozen_model.parts.index import Index
 from .analyst import Analyst
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ...frozen_model.parts.index import Index
 from .base import Base
-from .index import Index
 
 
 class Neighbours(Base):

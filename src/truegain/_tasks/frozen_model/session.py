@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from truegain._llm import Client, Prompt, PromptTooLong
-from truegain._records import Usage, digest
+from truegain._options import Json
+from truegain._records import Split, Usage, digest
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
-from truegain._tasks.harness.items import Item
-from truegain._tasks.harness.options import FrozenOptions
+from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.frozen_model.options import FrozenOptions
 
 DRIVER = Path(__file__).with_name("guest.py")
 MAX_PROMPT_CHARACTERS = 4_000_000
@@ -48,7 +49,7 @@ class Trace:
 
 
 # Runs the analyst's loop on an item, with some advice.
-Agent = Callable[[Item, str, Trace], dict[str, Any]]
+Agent = Callable[[Item, str, Trace], Json]
 
 
 @dataclass
@@ -65,7 +66,7 @@ class Session:
         self,
         sandbox: Sandbox,
         source: str,
-        task: dict[str, Any],
+        task: Json,
         options: FrozenOptions,
         client: Client,
         draw: str,
@@ -128,7 +129,7 @@ class Session:
         """Whether another state changes a prompt or an answer, on a few items. The model is not called."""
         replies = {prompt: reply for trace in self.traces for prompt, reply in trace.calls}
 
-        def replay(request: Any) -> dict[str, Any]:
+        def replay(request: Any) -> Json:
             if not isinstance(request, dict) or str(request.get("prompt")) not in replies:
                 raise CandidateFault("asked something else")
             return {"reply": replies[request["prompt"]]}
@@ -175,8 +176,8 @@ class Session:
     def _deaths(self) -> int:
         return sum(not trace.fault.was_raised for trace in self.traces if trace.fault)
 
-    def _result(self, guest: Guest, item: Item, mark: Callable[[str, Item], float] | None) -> dict[str, Any]:
-        result: dict[str, Any] = {
+    def _result(self, guest: Guest, item: Item, mark: Callable[[str, Item], float] | None) -> Json:
+        result: Json = {
             "input": item.input,
             "ground_truth": item.answer,
             "prediction": None,
@@ -194,7 +195,7 @@ class Session:
         self._turns.now = Turn(trace, items, self._options.max_calls * max(len(items), 1))
         return call(name, **arguments)
 
-    def _respond(self, request: Any) -> dict[str, Any]:
+    def _respond(self, request: Any) -> Json:
         """An outage passes through here and ends the guest, so no candidate can catch one."""
         turn: Turn = self._turns.now
         turn.left -= 1
@@ -222,6 +223,11 @@ class Session:
                     self.branches.setdefault((line, kind, works), False)
                     if ran:
                         self.branches[line, kind, works] = True
+
+
+def draw_of(split: Split) -> str:
+    """Each replicate and repeat asks the model afresh. Candidates within one share the same prompt's reply."""
+    return f"{split.seed}/{split.replicate}/{split.draw}"
 
 
 def _json(raw: Any) -> Any:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from truegain._tasks.harness.session import Session, Trace
+from truegain._tasks.frozen_model.session import Session, Trace
 
 Path = tuple[str, ...]  # the keys that lead to a part
 

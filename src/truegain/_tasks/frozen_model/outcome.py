@@ -10,9 +10,9 @@ import pandas as pd
 
 from truegain._records import Evidence, Metric, Outcome, Usage, digest
 from truegain._sandbox import CandidateFault, confinement, outcome_of
-from truegain._tasks.harness import mechanisms
-from truegain._tasks.harness.items import Item
-from truegain._tasks.harness.session import Session, Trace
+from truegain._tasks.frozen_model import mechanisms
+from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.frozen_model.session import Session, Trace
 from truegain._text import clipped, counted
 
 KINDS = ("scores", "errors", "output", "traces", "memory", "tokens")

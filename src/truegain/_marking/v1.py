@@ -1,17 +1,16 @@
-"""Whether an answer is right. Only the host does this, so no label enters the sandbox."""
+"""Whether an answer is right, by version 1 of the rules. Only the host does this, so no label enters the sandbox."""
 
 import json
-import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from truegain._context import Context
 from truegain._errors import BadInput
-from truegain._tasks.harness.options import HarnessOptions
+from truegain._marking.options import MarkingOptions
+from truegain._marking.scorer import own_score
 
 MOST_LABELS = 500  # that a harness is given as a list
 _FENCED = re.compile(r"```\w*\n?(.*?)\n?```", re.DOTALL)
@@ -21,12 +20,10 @@ _ANSWER_KEYS = ("final_answer", "answer", "label", "prediction", "category", "re
 
 
 class Marker:
-    def __init__(
-        self, options: HarnessOptions, training: Sequence[str], known: Sequence[str], context: Context
-    ) -> None:
+    def __init__(self, options: MarkingOptions, training: Sequence[str], known: Sequence[str]) -> None:
         self.scoring = options.scoring or _likely_scoring(known)
         self._tolerance = options.tolerance
-        self._scorer = options.scorer and _load_scorer(options.scorer, context)
+        self._scorer = options.scorer
         self._separator = options.separator or next((s for s in ";|,." if any(s in each for each in known)), ";")
         # A heading that every answer has, such as "Charges:", is no part of the answer.
         heading = re.match(r"\w+(?=[:：])", known[0])
@@ -42,7 +39,7 @@ class Marker:
 
     def __call__(self, answer: str, truth: str) -> float:
         if self._scorer:
-            return _own_score(self._scorer, answer, truth)
+            return own_score(self._scorer, answer, truth)
         if answer.strip() == truth:
             return 1.0
         if self.scoring == "number":
@@ -109,25 +106,3 @@ def _likely_scoring(answers: Sequence[str]) -> str:
         return "label" if repeated and len(set(answers)) <= 20 else "number"
     are_words = all(re.fullmatch(r"[^\W\d][^\W\dA-Z]*([ _-][^\W\d]+){0,4}", answer) for answer in answers)
     return "label" if repeated or are_words else "exact"
-
-
-def _load_scorer(named: str, context: Context) -> Callable[[str, str], float]:
-    path, _, function = named.rpartition(":")
-    if not path:
-        raise BadInput(f"The scorer must be named as file.py:function, and not as {named!r}.")
-    source, names = context.text(path), dict[str, Any](__name__="scorer", __file__=str(context.file(path)))
-    try:
-        exec(compile(source, path, "exec"), names)
-        return names[function]
-    except Exception as error:
-        raise BadInput(f"The scorer {named!r} cannot be loaded: {type(error).__name__}: {error}") from None
-
-
-def _own_score(scorer: Callable[[str, str], float], answer: str, truth: str) -> float:
-    try:
-        score = float(scorer(answer, truth))
-    except Exception as error:
-        raise BadInput(f"The scorer failed on the answer {answer[:60]!r}: {type(error).__name__}: {error}") from None
-    if not (math.isfinite(score) and 0 <= score <= 1):
-        raise BadInput(f"The scorer gave {score}. It must give a number from 0 to 1.")
-    return score

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from truegain._tasks.harness.items import Item
-from truegain._tasks.harness.marking import Marker
-from truegain._tasks.harness.mechanisms import snippet, squeezed
-from truegain._tasks.harness.session import Session
+from truegain._marking.v1 import Marker
+from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.frozen_model.mechanisms import snippet, squeezed
+from truegain._tasks.frozen_model.session import Session
 
 SHORTEST_CUE = 20
 
 
-def held(session: Session, train: Sequence[Item], items: Sequence[Item], marker: Marker) -> pd.DataFrame:
+def prompt_contents(session: Session, train: Sequence[Item], items: Sequence[Item], marker: Marker) -> pd.DataFrame:
     """A cue is something that the model wrote while learning. It is for the labels on its line."""
     examples = defaultdict(list)
     for item in train:

@@ -1,10 +1,11 @@
-"""The shipped systems: each is a few mechanisms, joined into one plain file."""
+"""The shipped harnesses: each is a few mechanisms, joined into one plain file."""
 
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from truegain._tasks.frozen_model.parts import INDEX
 from truegain._tasks.shipped import joined
 
 PARTS = Path(__file__).with_name("parts")
@@ -19,7 +20,7 @@ NEEDS = {
     "Cues": [*_SIMILAR, "cues"],
     "Verified": [*_SIMILAR, "cues", "verified"],
 }
-SYSTEMS = {
+HARNESSES = {
     "no_memory": "Base",
     "fewshot_all": "Everything",
     "knn_top6": "Neighbours",
@@ -33,17 +34,16 @@ SYSTEMS = {
 
 
 @cache
-def systems() -> dict[str, str]:
-    return {name: write([mechanism], {}) for name, mechanism in SYSTEMS.items()}
+def harnesses() -> dict[str, str]:
+    return {name: write([mechanism], {}) for name, mechanism in HARNESSES.items()}
 
 
 def write(mechanisms: Sequence[str], settings: Mapping[str, int]) -> str:
     parts = dict.fromkeys(part for mechanism in mechanisms for part in NEEDS[mechanism])
     head = '"""A harness around a frozen model. Build it as `Harness(llm, task)`."""\n'
     body = "".join(f"    {name} = {value}\n" for name, value in sorted(settings.items())) or "    pass\n"
-    return (
-        f"{joined(head, (PARTS / f'{part}.py' for part in parts))}\n\nclass Harness({', '.join(mechanisms)}):\n{body}"
-    )
+    paths = [INDEX if part == "index" else PARTS / f"{part}.py" for part in parts]
+    return f"{joined(head, paths)}\n\nclass Harness({', '.join(mechanisms)}):\n{body}"
 
 
 def read(source: str) -> tuple[tuple[str, ...], dict[str, int]] | None:

@@ -1,0 +1,1 @@
+"""What tasks share if their candidate is a harness around a frozen model. It is no task itself."""
