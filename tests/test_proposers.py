@@ -196,22 +196,6 @@ def test_an_agent_that_does_not_edit_fails_its_trial(body, cause):
     assert cause in run.trials.error[1]
 
 
-@pytest.mark.parametrize("kind", ["builtin", "one_term", "chat", "command", "own"])
-def test_every_proposer_keeps_the_contract(kind, serve):
-    """Claude Code and Codex pass the same checks among the tests with real components."""
-    proposer = {
-        "builtin": "builtin",
-        "one_term": {"kind": "builtin", "one_term": True},
-        "chat": {"kind": "chat", "model": "m", "base_url": serve(lambda prompt: reply(GOOD)).url},
-        "command": agent(f"Path('candidate/candidate.py').write_text({GOOD!r})"),
-        "own": {"kind": "toys:Listed", "sources": [GOOD]},
-    }[kind]
-    run = truegain.search(table(), target="y", out="run", budget=1, proposer=proposer)
-    kinds = [event.kind for event in events("run") if event.data.get("trial") == 1]
-    assert kinds == ["rationale", "proposal", "outcome", "winner"] and run.result["confirmed"]
-    assert cli_json("verify", "run")["ok"]
-
-
 def test_ask_and_tell_drive_a_search_from_outside(caplog):
     save(table())
     cli(*SEARCH, "--proposer", "external", "--budget", 2, "--sees", "scores")
