@@ -43,7 +43,7 @@ class Coins:
             score=sum(scores) / len(scores),
             items=pd.DataFrame({"id": range(len(scores)), "score": scores}),
             metrics={"length": len(source + hidden["text"]) % 7 + 1},
-            evidence=(Evidence("secret", "secret.txt", hidden["text"] + source),),
+            evidence=(Evidence("secret", "secret.txt", hidden["text"] + source, {"hidden": hidden["text"]}),),
             confinement="toy",
         )
 

@@ -71,6 +71,8 @@ class Evidence:
     kind: str
     name: str  # a file name, unique within an outcome
     text: str
+    # The same findings as JSON, for proposers that are programs. It must say no more than the text.
+    data: Any = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,7 @@ class SeenTrial:
     # The candidate, under the task's file name, and the allowed evidence. Read from disk on demand.
     files: Mapping[str, str]
     kinds: Mapping[str, str]  # the kind of each file that is evidence
+    data: Mapping[str, Any] = field(default_factory=dict)  # of the evidence that has any, by its name
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any
 
 from truegain._context import Context, render
+from truegain._options import Json
 from truegain._proposers.fences import fenced
 from truegain._proposers.reply import BLANK
 from truegain._records import Brief, Metric, SeenTrial
@@ -81,7 +81,7 @@ def summary(trial: SeenTrial, metric: Metric) -> str:
     return "\n".join(line for line in lines if line)
 
 
-def _entry(trial: SeenTrial, brief: Brief, detail: Detail) -> dict[str, Any]:
+def _entry(trial: SeenTrial, brief: Brief, detail: Detail) -> Json:
     is_parent = trial.number == brief.parent
     is_opened = detail.characters and (is_parent or trial.number >= len(brief.history) - detail.opened)
     names = [name for name in sorted(trial.files) if is_opened and not (is_parent and name == brief.filename)]

@@ -38,7 +38,7 @@ def rights(history: History, search: Search) -> list[str]:
 def visible(history: History, search: Search, trial: Trial) -> SeenTrial:
     allowed, info = rights(history, search), search.info
     files = {info.filename: trial.candidate} if trial.candidate else {}
-    kinds, metrics = {}, {}
+    kinds, metrics, data = {}, {}, {}
     for kind in allowed:
         outcome = trial.outcome if kind in REAL_FOR_PLACEBO else trial.placebo or trial.outcome
         if outcome is None:
@@ -46,6 +46,8 @@ def visible(history: History, search: Search, trial: Trial) -> SeenTrial:
         for evidence in outcome.evidence:
             if evidence.kind == kind:
                 files[evidence.name], kinds[evidence.name] = evidence.text, kind
+                if evidence.data is not None:
+                    data[evidence.name] = evidence.data
         for metric in info.other_metrics:
             if metric.kind == kind and metric.name in outcome.metrics:
                 metrics[metric.name] = outcome.metrics[metric.name]
@@ -58,6 +60,7 @@ def visible(history: History, search: Search, trial: Trial) -> SeenTrial:
         metrics=metrics,
         files=Files(history.ledger, files),
         kinds=kinds,
+        data=data,
     )
 
 

@@ -4,7 +4,7 @@ import io
 import pickle
 import threading
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, cast
 
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
@@ -17,7 +17,7 @@ CONNECT_SECONDS = 10
 
 def connect(address: str) -> Any:
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except ValueError as error:
         raise BadInput(f"{address} is not a scheduler's address: {error}") from None
     except OSError:
@@ -48,7 +48,7 @@ class Cluster:
         return outcome
 
 
-class _RunOnWorker(WorkerPlugin):  # type: ignore[misc]
+class _RunOnWorker(WorkerPlugin):
     """What a worker holds for one run. Dask sets it up on workers that join later, too."""
 
     def setup(self, worker: Any) -> None:
@@ -64,7 +64,7 @@ class _RunOnWorker(WorkerPlugin):  # type: ignore[misc]
         return self._tasks[pickled]
 
 
-class _EndWithClient(SchedulerPlugin):  # type: ignore[misc]
+class _EndWithClient(SchedulerPlugin):
     """The scheduler ends the run on the workers, since a driver that is killed cannot."""
 
     def __init__(self, client: str, run: str) -> None:
@@ -77,8 +77,8 @@ class _EndWithClient(SchedulerPlugin):  # type: ignore[misc]
 
 
 def _evaluate(run: str, pickled: bytes, source: str, split: Split) -> Outcome:
-    task: Task = get_worker().plugins[run].task(pickled)
-    return task.evaluate(source, split)
+    held = cast(_RunOnWorker, get_worker().plugins[run])
+    return held.task(pickled).evaluate(source, split)
 
 
 def _without_sandbox(task: Task) -> bytes:

@@ -1,6 +1,7 @@
 """What a ledger says has happened: its events, replayed into searches and trials."""
 
 import io
+import json
 import math
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -12,7 +13,7 @@ from pydantic import TypeAdapter
 
 from truegain._errors import BadInput
 from truegain._ledger import Event, Ledger
-from truegain._records import Evidence, Outcome, Rationale, Split, TaskInfo, Usage
+from truegain._records import Evidence, Outcome, Rationale, Split, TaskInfo, Usage, canonical
 from truegain._study.plan import Plan
 
 
@@ -235,7 +236,7 @@ class History:
             error=None if scored else outcome.error or unscored,
             items=None if outcome.items is None else put(_parquet(outcome.items)),
             metrics={name: float(value) for name, value in outcome.metrics.items() if math.isfinite(value)},
-            evidence=tuple(Evidence(each.kind, each.name, put(each.text)) for each in outcome.evidence),
+            evidence=tuple(Evidence(each.kind, each.name, put(each.text), _json(each)) for each in outcome.evidence),
             files={name: put(text) for name, text in outcome.files.items()},
             warnings=tuple(outcome.warnings),
             barred=outcome.barred,
@@ -256,6 +257,13 @@ class History:
         """One of an outcome's texts, whether it is evidence or for the user alone."""
         names = {**{each.name: each.text for each in stored.evidence}, **stored.files} if stored else {}
         return self.ledger.text(names[name]) if name in names else None
+
+
+def _json(evidence: Evidence) -> Any:
+    try:
+        return json.loads(canonical(evidence.data))
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"The data of the evidence {evidence.name!r} is not JSON: {error}.") from None
 
 
 def _parquet(items: pd.DataFrame) -> bytes:

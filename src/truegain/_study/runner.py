@@ -54,6 +54,7 @@ def start(
     models = Models(means.cache or folder / "cache", meter)
     context = Context(home, models, plan.prompts, plan.budget, dict(files or {}), _shipped_prompts(plan, folder))
     context.replicates = plan.replicates
+    context.rules = 1  # no plan names another version
     with ExitStack() as opened:
         context.sandbox = opened.enter_context(Sandbox(means.workers))
         setups = build(plan, context)

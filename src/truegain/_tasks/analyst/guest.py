@@ -4,7 +4,6 @@ import ast
 import io
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ PRELOAD = (
     "lightgbm",
     "shap",
 )
-names: dict[str, Any] = {"__name__": "__main__", "np": np, "pd": pd}
+names: dict[str, object] = {"__name__": "__main__", "np": np, "pd": pd}
 
 
 def load(table: pd.DataFrame) -> None:

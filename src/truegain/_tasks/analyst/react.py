@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from truegain._llm import PromptTooLong
+from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.frozen_model.session import Trace
 
@@ -34,9 +34,7 @@ def run(guest: Guest, code: str) -> tuple[str, bool]:
     raise CandidateFault("sent a message that cannot be read")
 
 
-def solve(
-    sandbox: Sandbox, prompt: str, table: pd.DataFrame, trace: Trace, limits: Limits, most_steps: int
-) -> dict[str, Any]:
+def solve(sandbox: Sandbox, prompt: str, table: pd.DataFrame, trace: Trace, limits: Limits, most_steps: int) -> Json:
     """The answer and the steps. Code that loops or crashes leaves this card unanswered, and harms no other."""
     messages, steps = [{"role": "user", "content": prompt}], list[dict[str, str]]()
     with workbench(sandbox, table, limits) as guest:

@@ -2,7 +2,9 @@
 
 import json
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from truegain._options import Json
 
 MAX_FEEDBACK_CHARACTERS = 100_000
 
@@ -11,9 +13,15 @@ class Unreadable(Exception):
     """The message is in our words."""
 
 
+class Item(NamedTuple):
+    id: str
+    unit: str
+    score: float
+
+
 class Printed(NamedTuple):
     score: float
-    items: list[dict[str, Any]]
+    items: list[Item]
     feedback: str
 
 
@@ -26,10 +34,10 @@ def read_scores(output: str) -> Printed:
         raise Unreadable("the command printed no score: no line is a number or a JSON object with a score")
     scores = [_score(record) for record in items or overall[-1:]]
     rows = [
-        {"id": str(item["id"]), "unit": str(item.get("unit", item["id"])), "score": score}
+        Item(str(item["id"]), str(item.get("unit", item["id"])), score)
         for item, score in zip(items, scores, strict=False)
     ]
-    if len({row["id"] for row in rows}) < len(rows):
+    if len({row.id for row in rows}) < len(rows):
         raise Unreadable("the command printed one id twice")
     feedback = [
         f"{r['id']}: {r['feedback']}" if "id" in r else str(r["feedback"]) for r in records if r.get("feedback")
@@ -37,7 +45,7 @@ def read_scores(output: str) -> Printed:
     return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS])
 
 
-def _record(line: str) -> dict[str, Any] | None:
+def _record(line: str) -> Json | None:
     try:
         value = json.loads(line) if line.lstrip().startswith("{") else {"score": float(line)}
     except (ValueError, RecursionError):
@@ -45,7 +53,7 @@ def _record(line: str) -> dict[str, Any] | None:
     return {key.strip().lower(): each for key, each in value.items()}
 
 
-def _score(record: dict[str, Any]) -> float:
+def _score(record: Json) -> float:
     try:
         score = float(record["score"])
     except (KeyError, TypeError, ValueError, OverflowError):

@@ -6,25 +6,27 @@ import json
 import mmap
 import pickle
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
+
+Json = dict[str, Any]  # truegain cannot be imported here
 
 MAX_ANSWER_CHARACTERS = 100_000
 host: Any
 harness: Any
-task: dict[str, Any]
+task: Json
 branches: list[tuple[int, str, bool]] = []  # each one's line and kind, and whether it does any work
 ran: mmap.mmap  # a byte for each branch, shared with the forks that answer the items
 
 
 def llm(prompt: str) -> str:
-    return _asked({"prompt": prompt})
+    return cast(str, _asked({"prompt": prompt}))
 
 
-def agent(input: str, advice: str = "") -> dict[str, Any]:
-    return _asked({"input": input, "advice": advice})
+def agent(input: str, advice: str = "") -> Json:
+    return cast(Json, _asked({"input": input, "advice": advice}))
 
 
-def build(given: dict[str, Any], state: str | None) -> Any:
+def build(given: Json, state: str | None) -> Any:
     """Returns the memory's parts before anything is learned."""
     global harness, task
     host.load(_mark_branches)
@@ -39,7 +41,7 @@ def build(given: dict[str, Any], state: str | None) -> Any:
     return None
 
 
-def learn(results: list[dict[str, Any]]) -> None:
+def learn(results: list[Json]) -> None:
     harness.learn_from_batch(results)
 
 
@@ -88,7 +90,7 @@ def _saves_itself() -> bool:
     return hasattr(harness, "get_state") and hasattr(harness, "set_state")
 
 
-def _asked(request: dict[str, Any]) -> Any:
+def _asked(request: Json) -> Any:
     if not all(isinstance(value, str) for value in request.values()):
         raise TypeError("the model takes text")
     reply = host.ask(request)

@@ -4,13 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from truegain._records import Evidence, Metric, Outcome, Usage, digest
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.frozen_model import mechanisms
+from truegain._tasks.frozen_model.findings import Confusion, Confusions, DeadMechanisms, Tokens
 from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.session import Session, Trace
 from truegain._text import clipped, counted
@@ -35,6 +35,7 @@ def scored(
     asked = sum((trace.usage for trace in traces), Usage())
     state, faults = sessions[0].state, [trace.fault for trace in traces if trace.fault]
     warnings, account = mechanisms.check(sessions)
+    dead = DeadMechanisms(warnings=tuple(warnings))
     if _holds_items(source, items):
         warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
     ways = Counter(fault.how for fault in faults)
@@ -44,21 +45,23 @@ def scored(
     if cut := sum(trace.cut_off and score < 1 for trace, score in zip(traces, table["score"], strict=True)):
         warnings.append(f"{cut} wrong answers stopped at the token limit. Raise max_tokens, or turn reasoning off.")
     read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)
-    texts = [
-        ("errors", "errors.txt", errors),
-        ("output", "exception.txt", faults[0].detail if faults else ""),
-        ("output", "output.txt", sessions[0].output),
-        ("traces", "confusions.txt", _confusions(table)),
-        ("traces", "traces.jsonl", _traces(table)),
-        ("memory", "mechanisms.txt", account),
-        ("memory", "memory.txt", clipped(state, MEMORY_SHOWN)),
-        ("tokens", "tokens.txt", f"Each item took {read:.0f} input and {written:.0f} output tokens.\n"),
+    confusions, tokens = _confusions(table), Tokens(input=round(read), output=round(written))
+    confused = "".join(f"- {each}\n" for each in confusions.commonest)
+    evidence = [
+        Evidence("errors", "errors.txt", errors),
+        Evidence("output", "exception.txt", faults[0].detail if faults else ""),
+        Evidence("output", "output.txt", sessions[0].output),
+        Evidence("traces", "confusions.txt", confused, confusions.model_dump(mode="json")),
+        Evidence("traces", "traces.jsonl", _traces(table)),
+        Evidence("memory", "mechanisms.txt", account, dead.model_dump(mode="json")),
+        Evidence("memory", "memory.txt", clipped(state, MEMORY_SHOWN)),
+        Evidence("tokens", "tokens.txt", f"{tokens}\n", tokens.model_dump(mode="json")),
     ]
     return Outcome(
         score=float(table["score"].mean()),
         items=table,
         metrics={"input_tokens": read, "output_tokens": written, "memory_characters": len(state)},
-        evidence=tuple(Evidence(*each) for each in texts if each[2]),
+        evidence=tuple(each for each in evidence if each.text),
         files={"memory.json": state},
         warnings=tuple(warnings),
         confinement=confinement(),
@@ -78,7 +81,7 @@ def _usage(sessions: Sequence[Session]) -> Usage:
     return sum((session.usage for session in sessions), Usage())
 
 
-def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[str, Any]:
+def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[str, str | float]:
     prompt, reply = trace.calls[-1] if trace.calls else ("", "")
     half = KEPT_CHARACTERS // 2
     return {
@@ -99,12 +102,11 @@ def _traces(table: pd.DataFrame) -> str:
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records"))
 
 
-def _confusions(table: pd.DataFrame) -> str:
+def _confusions(table: pd.DataFrame) -> Confusions:
     wrong = table[table["score"] < 1]
     pairs = Counter(zip(wrong["label"].str[:80], wrong["answer"].str[:80], strict=True)).most_common(10)
-    return "".join(
-        f"- {label!r} was answered {answer!r} {count} times\n" for (label, answer), count in pairs if count > 1
-    )
+    repeated = (Confusion(label=label, answer=answer, count=count) for (label, answer), count in pairs if count > 1)
+    return Confusions(commonest=tuple(repeated))
 
 
 def _holds_items(source: str, items: Sequence[Item]) -> bool:

@@ -1,11 +1,11 @@
 """The proposer that needs no LLM: it tries and combines the shipped mechanisms and their settings."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from truegain._records import Brief, Proposal, Rationale, SeenTrial
 from truegain._tasks.harness import candidates
+from truegain._tasks.harness.cues import Cues
 
 FITS_IN_A_PROMPT = 30_000  # characters of training items
 ADDITIONS = {
@@ -27,10 +27,14 @@ class Move(NamedTuple):
 
 
 class MechanismProposer:
+    def __init__(self, read_cues: Callable[[SeenTrial], Cues]) -> None:
+        self._read_cues = read_cues
+
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
         tried = [candidates.read(trial.files.get(brief.filename, "")) for trial in brief.history]
+        cues = self._read_cues(brief.history[brief.parent])
         fresh: list[Move] = []
-        for move in sorted(_moves(brief), key=lambda move: -move.urgency):
+        for move in sorted(_moves(brief, cues), key=lambda move: -move.urgency):
             if (move.mechanisms, move.settings) not in tried:
                 tried.append((move.mechanisms, move.settings))
                 fresh.append(move)
@@ -49,29 +53,24 @@ class MechanismProposer:
         return Proposal(rationale, candidates.write(move.mechanisms, move.settings))
 
 
-def _moves(brief: Brief) -> Iterator[Move]:
+def _moves(brief: Brief, cues: Cues) -> Iterator[Move]:
     parent = brief.history[brief.parent]
     own, settings = candidates.read(brief.source) or ((), {})
     added = tuple(name for name in own if name in ADDITIONS)
-    confused, dead = _line(parent, "confusions.txt", "- "), _line(parent, "mechanisms.txt", "Dead mechanism")
+    dead = cues.dead_mechanism
     yield Move(10, ("Neighbours",), {}, "the model has never seen how such items are answered", points=10)
     if dead and added:
         yield Move(9, added[1:] or ("Neighbours",), settings, "a mechanism that never acts adds nothing", dead, 0)
     for place, (name, why) in enumerate(ADDITIONS.items()):
         if name not in added and not (name == "Cues" and "Verified" in added):
             others = tuple(each for each in added if (each, name) != ("Cues", "Verified"))
-            cue = confused if name == "Pairs" else None
+            cue = cues.confusion if name == "Pairs" else None
             can_act = name != "Contrasts" or brief.facts["learning"] == "online"
             yield Move(8 if cue else (5 - place / 2) * can_act, (name, *others), settings, why, cue)
     if brief.facts["training_characters"] < FITS_IN_A_PROMPT:
         yield Move(6, ("Everything",), {}, "similarity misses examples that would help")
-    costly = _line(parent, "tokens.txt", "Each item took") if parent.metrics.get("input_tokens", 0) > 2_000 else None
+    costly = cues.tokens if parent.metrics.get("input_tokens", 0) > 2_000 else None
     for urgency, count in ((7, 12), (8.5 if costly else 3.2, 3), (2, 24), (1, 9), (0.5, 1), (0.2, 48)):
         why = "more examples cover more labels" if count > 6 else "distant examples cost tokens and mislead"
         change = settings | {"neighbours": count}
         yield Move(urgency, added or ("Neighbours",), change, why, costly if count < 6 else None)
-
-
-def _line(trial: SeenTrial, name: str, start: str) -> str | None:
-    found = re.search(rf"^{start}.*", trial.files.get(name, ""), re.MULTILINE)
-    return found[0].removeprefix("- ")[:300] if found else None

@@ -20,8 +20,10 @@ from truegain._tasks.frozen_model import outcome
 from truegain._tasks.frozen_model.contract import contract
 from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.session import DRIVER, Session, draw_of
+from truegain._tasks.harness import v1
 from truegain._tasks.harness.builtin import MechanismProposer
 from truegain._tasks.harness.candidates import harnesses
+from truegain._tasks.harness.cues import read_cues
 from truegain._tasks.harness.items import inputs, read_splits, shuffled
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._tasks.harness.prompt_contents import prompt_contents
@@ -38,7 +40,7 @@ class HarnessTask:
             raise BadInput(
                 f"The task has {len(chosen.seeds)} seeds, so the study needs replicates = {len(chosen.seeds)}."
             )
-        self._sandbox = context.sandbox
+        self._sandbox, self._rules = context.sandbox, context.rules
         self._sandbox.warm(DRIVER)
         self._client = context.models.client(chosen.spec)
         self._splits = splits = read_splits(chosen, context)
@@ -54,7 +56,7 @@ class HarnessTask:
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         Options.parse(options, "The built-in proposer")
-        return MechanismProposer()
+        return MechanismProposer(v1.read_cues if self._rules == 1 else read_cues)
 
     def evaluate(self, source: str, split: Split) -> Outcome:
         session, train = self._session(source, split), self._training(split)

@@ -145,8 +145,8 @@ def _target(cells: pd.Series) -> np.ndarray:
     values = cells.to_numpy(float, na_value=np.nan)
     if (np.abs(values) > LARGEST_TARGET).any():
         raise BadInput(f"The target {cells.name!r} holds an infinite value, or one above {LARGEST_TARGET:g}.")
-    return values
+    return np.asarray(values)
 
 
 def _hashes(features: pd.DataFrame, target: np.ndarray) -> np.ndarray:
-    return pd.util.hash_pandas_object(features.set_index(target), index=True).to_numpy()
+    return np.asarray(pd.util.hash_pandas_object(features.set_index(target), index=True))

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel
 
 from truegain._tables.names import fold
 from truegain._tasks.regression.data import Layout, Rows, is_free_text
@@ -30,27 +30,34 @@ log1p, exp, sqrt, sin, cos, tanh, isna and fillna. Unusual column names go in ba
 `fidelity` is the formula's R² against `predict`, and `terms` counts its summands."""
 
 
-def column_facts(rows: Rows, layout: Layout) -> list[dict[str, Any]]:
-    facts = []
+class Column(BaseModel):
+    name: str
+    type: str
+    levels: list[str] | None = None  # a category's commonest
+    quartiles: list[float] | None = None
+
+
+def column_facts(rows: Rows, layout: Layout) -> list[Column]:
+    columns = []
     for name, cells in _sample(rows).features.items():
-        fact: dict[str, Any] = {"name": name, "type": layout.types[name]}
-        if fact["type"] == "category":
+        column = Column(name=name, type=layout.types[name])
+        if column.type == "category":
             counts = cells.value_counts()
-            fact["levels"] = [level[:100] for level in counts.index[counts >= 5][:LEVELS_SHOWN]]
+            column.levels = [level[:100] for level in counts.index[counts >= 5][:LEVELS_SHOWN]]
         elif cells.count():
-            fact["quartiles"] = [float(f"{value:.4g}") for value in cells.quantile([0.25, 0.5, 0.75])]
-        facts.append(fact)
-    return facts
+            column.quartiles = [float(f"{value:.4g}") for value in cells.quantile([0.25, 0.5, 0.75])]
+        columns.append(column)
+    return columns
 
 
-def instructions(layout: Layout, rows: int, columns: list[dict[str, Any]], options: RegressionOptions) -> str:
+def instructions(layout: Layout, rows: int, columns: list[Column], options: RegressionOptions) -> str:
     lines = [f"Predict {quoted(layout.target)} from these columns, in a table of {rows:,} rows:", ""]
-    for fact in columns:
-        kind = "date, as days since 1970" if fact["type"] == "date" else fact["type"]
-        quartiles = ", ".join(f"{value:g}" for value in fact.get("quartiles", ()))
-        levels = ", ".join(map(spelled, fact.get("levels", ())))
+    for column in columns:
+        kind = "date, as days since 1970" if column.type == "date" else column.type
+        quartiles = ", ".join(f"{value:g}" for value in column.quartiles or ())
+        levels = ", ".join(map(spelled, column.levels or ()))
         detail = f", quartiles {quartiles}" if quartiles else f", such as {levels}" if levels else ""
-        lines.append(f"- {quoted(fact['name'])}: {kind}{detail}")
+        lines.append(f"- {quoted(column.name)}: {kind}{detail}")
     lines += ["", CONTRACT, "", f"A fold may take {options.timeout:g} seconds."]
     if options.max_terms:
         lines.append(f"Only a formula of at most {options.max_terms} terms can win.")
@@ -120,7 +127,7 @@ def _explained(cells: pd.Series, target: np.ndarray) -> float:
         return 0.0
     with np.errstate(all="ignore"):
         if cells.dtype == float:
-            return max(cells.corr(y) ** 2, cells.rank().corr(y.rank()) ** 2)
+            return float(max(cells.corr(y) ** 2, cells.rank().corr(y.rank()) ** 2))
         return 0.0 if is_free_text(cells) else y.groupby(cells).transform("mean").var() / y.var()
 
 

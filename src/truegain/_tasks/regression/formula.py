@@ -119,7 +119,7 @@ def _value(node: Node, columns: Mapping[str, np.ndarray]) -> np.ndarray:
 def _number(values: Any) -> np.ndarray:
     if values.dtype == object:
         raise TypeError
-    return values.astype(float, copy=False)
+    return np.asarray(values, float)
 
 
 class _Parser:
@@ -193,6 +193,6 @@ class _Parser:
 
 def _unquoted(text: str) -> str:
     try:
-        return json.loads(text, strict=False)
+        return str(json.loads(text, strict=False))
     except ValueError:  # single quotes, or an escape that only Python has
         return re.sub(r"\\(['\"\\])", r"\1", text[1:-1])

@@ -19,7 +19,8 @@ def fit(X: pd.DataFrame, y: np.ndarray, characters: int) -> str:
     model = host.last_class("fit", "predict")()
     model.fit(X, y)
     # The default text holds an address, which differs from run to run.
-    silent = type(model).__str__ is object.__str__ and type(model).__repr__ is object.__repr__
+    kind: Any = type(model)
+    silent = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
     return "" if silent else str(model)[:characters]
 
 

@@ -63,7 +63,7 @@ def sweeps(model: Model, features: pd.DataFrame, rows: pd.DataFrame, points: int
 
 def _grid(cells: pd.Series, points: int) -> list[Any]:
     if cells.dtype != float:
-        return cells.value_counts().index[:points].tolist()
+        return list(cells.value_counts().index[:points])
     known = cells.dropna()
     shares = np.linspace(0.02, 0.98, points)
     return np.unique(np.quantile(known, shares, method="nearest")).tolist() if len(known) else []

@@ -133,7 +133,7 @@ class Quiz:
 
 
 def _rise(sweep: Sweep, row: int) -> float:
-    return abs(sweep.predictions[row, -1] - sweep.predictions[row, 0])
+    return float(abs(sweep.predictions[row, -1] - sweep.predictions[row, 0]))
 
 
 def _change(sweep: Sweep, start: int, end: int) -> str:

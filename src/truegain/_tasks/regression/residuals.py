@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from truegain._records import Evidence
+from truegain._tasks.regression.diagnosis import EVIDENCE, Diagnosis, Finding
 from truegain._tasks.regression.fidelity import arrays
 from truegain._tasks.regression.formula import quoted, spelled
 
@@ -16,59 +18,71 @@ SHOWN_FEATURES, SHOWN_PAIRS = 12, 6
 BINS = 32
 
 
-class Finding(NamedTuple):
+class Term(NamedTuple):
     share: float  # of the residuals' variance
     shape: str
-    term: str
+    text: str
     detail: str = ""
 
 
-def diagnose(features: pd.DataFrame, target: np.ndarray, predictions: np.ndarray) -> str:
+def diagnose(features: pd.DataFrame, target: np.ndarray, predictions: np.ndarray) -> Evidence:
     every = len(target) // MAX_ROWS + 1
     columns, predictions = arrays(features[::every]), predictions[::every]
     residuals = target[::every] - predictions
     spread = residuals.std()
     head = f"Out-of-fold residuals, actual minus predicted: mean {residuals.mean():.3g}, spread {spread:.3g}."
     if not 0 < spread < 1e150:
-        return head + "\n"
+        return Evidence("residuals", EVIDENCE, head + "\n")
     r = (residuals - residuals.mean()) / spread
     with np.errstate(all="ignore"):
         alone = [found for name, x in columns.items() if (found := _best_alone(name, x, r, spread))]
         pairs = list(_pairs(columns, r))
         growth = np.nan_to_num(np.corrcoef(np.abs(r), predictions)[0, 1])
+    by_feature, by_pair = _strongest(alone, SHOWN_FEATURES), _strongest(pairs, SHOWN_PAIRS)
+    diagnosis = Diagnosis(
+        findings=tuple(_finding(each, len(r)) for each in by_feature + by_pair),
+        growth=round(float(growth), 2),
+        kurtosis=round(float(np.mean(r**4)), 1),
+    )
     lines = [
         head,
-        f"Their size correlates with the prediction at {growth:+.2f}.",
-        f"Their kurtosis is {np.mean(r**4):.1f}, where normal noise has 3.",
+        f"Their size correlates with the prediction at {diagnosis.growth:+.2f}.",
+        f"Their kurtosis is {diagnosis.kurtosis:.1f}, where normal noise has 3.",
         "",
         "A term with z below 4 is likely to be chance.",
         "",
         "By feature, the term that explains most of them:",
-        *_listed(alone, SHOWN_FEATURES, len(r)),
+        *_listed(by_feature, len(r)),
         "",
         "By pair:",
-        *_listed(pairs, SHOWN_PAIRS, len(r)),
+        *_listed(by_pair, len(r)),
     ]
-    return "\n".join(lines) + "\n"
+    return Evidence("residuals", EVIDENCE, "\n".join(lines) + "\n", diagnosis.model_dump(mode="json"))
 
 
 def shifted(name: str, at: float) -> str:
     return f"{quoted(name)} {'+' if at < 0 else '-'} {abs(at):.12g}"
 
 
-def _listed(findings: list[Finding], most: int, rows: int) -> list[str]:
-    return [
-        f"- {each.shape}: {each.term} explains {each.share:.1%} (z {(each.share * rows) ** 0.5:.1f}){each.detail}"
-        for each in sorted((each for each in findings if 0 <= each.share < 2), reverse=True)[:most]
-    ]
+def _strongest(terms: list[Term], most: int) -> list[Term]:
+    return sorted((each for each in terms if 0 <= each.share < 2), reverse=True)[:most]
 
 
-def _best_alone(name: str, x: np.ndarray, r: np.ndarray, spread: float) -> Finding | None:
+def _finding(term: Term, rows: int) -> Finding:
+    share = float(term.share)  # NumPy rounds its own floats otherwise than they are printed
+    return Finding(shape=term.shape, term=term.text, percent=round(100 * share, 1), z=round((share * rows) ** 0.5, 1))
+
+
+def _listed(terms: list[Term], rows: int) -> list[str]:
+    return [f"- {_finding(each, rows)}{each.detail}" for each in terms]
+
+
+def _best_alone(name: str, x: np.ndarray, r: np.ndarray, spread: float) -> Term | None:
     if x.dtype == object:
-        found = [Finding(float(np.mean(flag * r) ** 2), "subgroup", text) for text, flag in _flags(name, x)]
+        found = [Term(float(np.mean(flag * r) ** 2), "subgroup", text) for text, flag in _flags(name, x)]
         return max(found, default=None)
     known = ~np.isnan(x)
-    found = [Finding(float(np.mean(_standard(known) * r) ** 2), "subgroup", f"isna({quoted(name)})")]
+    found = [Term(float(np.mean(_standard(known) * r) ** 2), "subgroup", f"isna({quoted(name)})")]
     order = np.argsort(x, kind="stable")[: known.sum()]
     if len(order) < 10 or x[order[0]] == x[order[-1]]:
         return None
@@ -78,11 +92,11 @@ def _best_alone(name: str, x: np.ndarray, r: np.ndarray, spread: float) -> Findi
     return best and best._replace(detail="; mean by fifth: " + " ".join(f"{mean:+.2g}" for mean in fifths))
 
 
-def _shapes(name: str, x: np.ndarray, r: np.ndarray) -> Iterator[Finding]:
+def _shapes(name: str, x: np.ndarray, r: np.ndarray) -> Iterator[Term]:
     """The best term of each shape for a sorted column, with the squared error that it would remove."""
     line, digits = _standard(x), _digits(x)
     slope, middle = np.mean(line * r), round(float(x[len(x) // 2]), digits)
-    yield Finding(slope**2 * len(x), "line", quoted(name))
+    yield Term(slope**2 * len(x), "line", quoted(name))
     # Beyond the straight line, which is cheap to add with any other shape.
     r = r - r.mean() - slope * line
     knots = np.unique(x[np.arange(2, BINS - 1) * len(x) // BINS].round(digits))
@@ -92,19 +106,19 @@ def _shapes(name: str, x: np.ndarray, r: np.ndarray) -> Iterator[Finding]:
     fresh = length - (rows.sum(axis=1) ** 2 + (rows @ line) ** 2) / len(x)
     gains = np.where(fresh > 1e-9 * length, (rows @ r) ** 2 / fresh, 0)
     step, hinge = gains[:-1].reshape(2, -1).argmax(axis=1)
-    yield Finding(gains[step], "step", f"({quoted(name)} > {knots[step]:.12g})")
-    yield Finding(gains[len(knots) + hinge], "hinge", f"max(0, {shifted(name, knots[hinge])})")
-    yield Finding(gains[-1], "curve", f"({shifted(name, middle)})**2")
+    yield Term(gains[step], "step", f"({quoted(name)} > {knots[step]:.12g})")
+    yield Term(gains[len(knots) + hinge], "hinge", f"max(0, {shifted(name, knots[hinge])})")
+    yield Term(gains[-1], "curve", f"({shifted(name, middle)})**2")
     if len(knots) > BINS // 2 and 0 < (span := x[-1] - x[0]) < np.inf:
         spectrum = np.fft.rfft(np.bincount(np.rint((x - x[0]) / span * 128).astype(int), r), 1024)
         peak = 12 + int(np.abs(spectrum[12:160]).argmax())
         rate = float(f"{peak * np.pi / 4 / span:.3g}")
         start = round(float(x[0] - (np.angle(spectrum[peak]) + np.pi / 2) / rate), digits)
         gain = np.mean(_standard(np.sin(rate * (x - start))) * r) ** 2 * len(x)
-        yield Finding(gain, "wave", f"sin({rate:g}*({shifted(name, start)}))")
+        yield Term(gain, "wave", f"sin({rate:g}*({shifted(name, start)}))")
 
 
-def _pairs(columns: dict[str, np.ndarray], r: np.ndarray) -> Iterator[Finding]:
+def _pairs(columns: dict[str, np.ndarray], r: np.ndarray) -> Iterator[Term]:
     factors = [(name, *each) for name, x in columns.items() for each in _factors(name, x)][:MAX_PAIRED]
     if len(factors) < 2:
         return
@@ -115,7 +129,7 @@ def _pairs(columns: dict[str, np.ndarray], r: np.ndarray) -> Iterator[Finding]:
     shares = np.triu(np.nan_to_num(shares)) * np.not_equal.outer(np.array(names), np.array(names))
     for first, second in zip(*np.divmod(np.argsort(-shares, None)[:SHOWN_PAIRS], len(z)), strict=True):
         if shares[first, second]:
-            yield Finding(shares[first, second], "interaction", f"{texts[first]}*{texts[second]}")
+            yield Term(shares[first, second], "interaction", f"{texts[first]}*{texts[second]}")
 
 
 def _factors(name: str, x: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
@@ -135,7 +149,7 @@ def _flags(name: str, x: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _standard(x: np.ndarray) -> np.ndarray:
-    return (x - x.mean()) / (x.std() or 1)
+    return np.asarray((x - x.mean()) / (x.std() or 1))
 
 
 def _digits(x: np.ndarray) -> int:

@@ -48,4 +48,4 @@ def _rows_of(chosen: np.ndarray, units: np.ndarray) -> np.ndarray:
 def units_of(keys: np.ndarray, *, by_time: bool) -> np.ndarray:
     """What the test counts as one observation."""
     units, names = pd.factorize(keys, sort=by_time)
-    return units * TIME_BLOCKS // len(names) if by_time else units
+    return np.asarray(units * TIME_BLOCKS // len(names) if by_time else units)

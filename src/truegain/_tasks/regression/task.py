@@ -37,7 +37,7 @@ SAMPLED_ROWS = 2_000  # for the plot of residuals, and to examine the final mode
 class RegressionTask:
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = RegressionOptions.parse(options, "The regression task")
-        self._sandbox = context.sandbox
+        self._sandbox, self._rules = context.sandbox, context.rules
         self._sandbox.warm(DRIVER)
         self._limits, self._by_time = Limits(chosen.timeout, chosen.memory_mb), bool(chosen.time)
         self._reader = chosen.reader and Reader(chosen.reader, context)
@@ -56,7 +56,7 @@ class RegressionTask:
         self.info = self._describe(warnings)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
-        return builtin(options)
+        return builtin(options, self._rules)
 
     def evaluate(self, source: str, split: Split) -> Outcome:
         rows, folds = self._folds(split)
@@ -161,7 +161,7 @@ class RegressionTask:
         table = f"fold,{self._options.metric}\n" + "".join(f"{n},{s:.6g}\n" for n, s in enumerate(scores, 1))
         evidence = (
             Evidence("scores", "folds.csv", table),
-            Evidence("residuals", "residuals.txt", diagnose(tested.features, tested.target, predictions)),
+            diagnose(tested.features, tested.target, predictions),
         )
         return replace(outcome, score=float(np.mean(scores)), evidence=(*evidence, *outcome.evidence))
 
@@ -208,7 +208,7 @@ class RegressionTask:
             facts={
                 "rows": len(search),
                 "target": layout.target,
-                "columns": columns,
+                "columns": [column.model_dump(exclude_none=True) for column in columns],
                 "positive_target": bool(search.target.min() >= 0),
                 "max_terms": options.max_terms,
                 "front": options.front,

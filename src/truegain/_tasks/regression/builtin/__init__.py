@@ -5,14 +5,17 @@ from typing import Any
 
 from truegain._options import Options
 from truegain._records import Proposer
+from truegain._tasks.regression import v1
 from truegain._tasks.regression.builtin.formulas import FormulaProposer
 from truegain._tasks.regression.builtin.one_term import OneTermProposer
+from truegain._tasks.regression.diagnosis import read_diagnosis
 
 
 class _BuiltinOptions(Options):
     one_term: bool = False
 
 
-def builtin(options: Mapping[str, Any]) -> Proposer:
+def builtin(options: Mapping[str, Any], rules: int) -> Proposer:
     one_term = _BuiltinOptions.parse(options, "The built-in proposer").one_term
-    return OneTermProposer() if one_term else FormulaProposer()
+    read = v1.read_diagnosis if rules == 1 else read_diagnosis
+    return OneTermProposer(read) if one_term else FormulaProposer(read)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from truegain._records import Brief, Proposal, Rationale
-from truegain._tasks.regression.builtin import cues, source
+from truegain._records import Brief, Proposal, Rationale, SeenTrial
+from truegain._tasks.regression.builtin import rationales, source
+from truegain._tasks.regression.builtin.source import Settings
+from truegain._tasks.regression.diagnosis import Diagnosis, Finding
 
-Settings = dict[str, Any]
+CHANCE_Z = 4.0
 GROWING_ERRORS = 0.15  # their correlation with the prediction
 HEAVY_TAILS = 6.0  # their kurtosis
 SHORTER = (20, 10, 5, 3, 14, 7, 2, 1)
@@ -22,6 +24,9 @@ class Move(NamedTuple):
 
 
 class FormulaProposer:
+    def __init__(self, read_diagnosis: Callable[[SeenTrial], Diagnosis]) -> None:
+        self._read_diagnosis = read_diagnosis
+
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
         earlier = [source.read(trial.files.get(brief.filename, "")) for trial in brief.history]
         tried = [settings for settings in earlier if settings]
@@ -30,13 +35,14 @@ class FormulaProposer:
         ranked = [trial for trial in brief.history if earlier[trial.number] and trial.score is not None]
         leader = min(ranked, key=lambda trial: trial.score or 0).number if ranked else brief.parent
         settings = own or earlier[leader] or _first_settings(brief)
-        ideas = (move for move in _moves(brief, settings, tried) if settings | move.change not in tried)
+        diagnosis = self._read_diagnosis(brief.history[brief.parent])
+        ideas = (move for move in _moves(brief, diagnosis, settings, tried) if settings | move.change not in tried)
         move = next(move for place, move in enumerate(ideas) if place == brief.slot)
         edits = [f"set {name} to {source.spelled(value)}" for name, value in move.change.items()]
         if not own:
             edits.insert(0, "replace the model by a formula whose terms are chosen and pruned in each fit")
-        expected = cues.expected_fall(brief, move.share) if move.share else f"{brief.metric.name} rises a little"
-        rationale = Rationale(move.cue or cues.standing(brief), move.mechanism, ", and ".join(edits), expected)
+        expected = rationales.expected_fall(brief, move.share) if move.share else f"{brief.metric.name} rises a little"
+        rationale = Rationale(move.cue or rationales.standing(brief), move.mechanism, ", and ".join(edits), expected)
         seal(rationale)
         return Proposal(rationale, source.write(settings | move.change, brief.source if own else None))
 
@@ -46,32 +52,33 @@ def _first_settings(brief: Brief) -> Settings:
     return source.defaults() | {"MAX_TERMS": brief.facts["max_terms"], "LOSS": loss}
 
 
-def _moves(brief: Brief, settings: Settings, tried: list[Settings]) -> Iterator[Move]:
+def _moves(brief: Brief, diagnosis: Diagnosis, settings: Settings, tried: list[Settings]) -> Iterator[Move]:
     """Without end, the most promising first. A change that has failed on another parent waits."""
-    strong = [found for found in cues.findings(brief.history[brief.parent]) if found.z > cues.CHANCE_Z]
+    strong = [found for found in diagnosis.strongest_first() if found.z > CHANCE_Z]
     share = 1 - max(0.1, 1 - sum(found.share for found in strong[:5])) ** 0.5 if strong else 0.05
     mechanism = "a straight line cannot express thresholds, curves, periods or interactions"
-    yield Move(0, {}, mechanism, strong[0].line if strong else None, share)
+    yield Move(0, {}, mechanism, str(strong[0]) if strong else None, share)
 
     def place(move: Move) -> float:
         return sum(move.change.items() <= each.items() for each in tried) * 7 - move.urgency
 
-    yield from sorted([*_targeted(brief, settings, strong), *_general(brief, settings)], key=place)
+    yield from sorted([*_targeted(brief, diagnosis, settings, strong), *_general(brief, settings)], key=place)
     for step in count(1):
         change = {"PENALTY": round(settings["PENALTY"] * (1 + step / 20) ** (-1) ** step, 3), "SEED": step}
         yield Move(0, change, "a slightly different price for a term keeps other terms", share=0.002)
 
 
-def _targeted(brief: Brief, settings: Settings, strong: list[cues.Finding]) -> Iterator[Move]:
-    parent = brief.history[brief.parent]
-    growth, tails = cues.figure(parent, "with the prediction at"), cues.figure(parent, "kurtosis is")
+def _targeted(brief: Brief, diagnosis: Diagnosis, settings: Settings, strong: list[Finding]) -> Iterator[Move]:
+    growth, kurtosis = diagnosis.growth or 0, diagnosis.kurtosis or 0
     if brief.facts["positive_target"] and not settings["LOG_TARGET"]:
-        cue = f"the residuals' size correlates {growth[1]}" if growth and growth[0] > GROWING_ERRORS else None
+        cue = (
+            f"the residuals' size correlates with the prediction at {growth:+.2f}" if growth > GROWING_ERRORS else None
+        )
         yield Move(9 if cue else 4.5, {"LOG_TARGET": True}, "the effects multiply instead of adding up", cue, 0.04)
     if settings["LOSS"] == "squared":
-        cue = f"the residuals' {tails[1]}" if tails and tails[0] > HEAVY_TAILS else None
+        cue = f"the residuals' kurtosis is {kurtosis:.1f}" if kurtosis > HEAVY_TAILS else None
         yield Move(6 if cue else 1, {"LOSS": "huber"}, "a few outliers pull the fit", cue, 0.02)
-    cue = strong[0].line if strong and source.read(brief.source) else None
+    cue = str(strong[0]) if strong and source.read(brief.source) else None
     cheaper = {"PENALTY": round(settings["PENALTY"] * 0.6, 3)}
     yield Move(7 if cue else 4, cheaper, "real terms are being pruned as too weak", cue, 0.02)
     if brief.facts["front"]:

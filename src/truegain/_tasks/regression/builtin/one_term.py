@@ -2,10 +2,11 @@
 
 import random
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from truegain._records import Brief, Proposal, Rationale
-from truegain._tasks.regression.builtin import cues
+from truegain._records import Brief, Proposal, Rationale, SeenTrial
+from truegain._tasks.regression.builtin import rationales
+from truegain._tasks.regression.describe import Column
+from truegain._tasks.regression.diagnosis import Diagnosis
 from truegain._tasks.regression.formula import quoted, spelled, tokens
 from truegain._tasks.regression.residuals import shifted
 
@@ -22,35 +23,39 @@ _NUMPY = {"max": "np.maximum", "sin": "np.sin", "isna": "pd.isna"}
 
 
 class OneTermProposer:
+    def __init__(self, read_diagnosis: Callable[[SeenTrial], Diagnosis]) -> None:
+        self._read_diagnosis = read_diagnosis
+
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
         if ANCHOR not in brief.source:
             return Proposal(failure="One term at a time can only be added to the shipped Ridge.")
         edits = {trial.rationale.edit for trial in brief.history if trial.rationale}
-        fresh = [idea for idea in _ideas(brief) if f"add the term {idea[1]}" not in edits]
+        diagnosis = self._read_diagnosis(brief.history[brief.parent])
+        fresh = [idea for idea in _ideas(brief, diagnosis) if f"add the term {idea[1]}" not in edits]
         if not fresh:
             return Proposal(failure="The built-in proposer has no term left to try.")
         shape, term, cue, share = fresh[brief.slot % len(fresh)]
-        rationale = Rationale(cue, MECHANISMS[shape], f"add the term {term}", cues.expected_fall(brief, share))
+        rationale = Rationale(cue, MECHANISMS[shape], f"add the term {term}", rationales.expected_fall(brief, share))
         seal(rationale)
         line = f"        terms[{term!r}] = {_python(term)}\n"
         return Proposal(rationale, brief.source.replace(ANCHOR, line + ANCHOR, 1))
 
 
-def _ideas(brief: Brief) -> Iterator[tuple[str, str, str, float]]:
+def _ideas(brief: Brief, diagnosis: Diagnosis) -> Iterator[tuple[str, str, str, float]]:
     """A shape, a term, its cue and the expected share of the error: first from evidence, then by chance."""
-    for found in cues.findings(brief.history[brief.parent]):
+    for found in diagnosis.strongest_first():
         if found.shape in MECHANISMS:
-            yield found.shape, found.term, found.line, 1 - max(0, 1 - found.share) ** 0.5
+            yield found.shape, found.term, str(found), 1 - max(0, 1 - found.share) ** 0.5
     rng = random.Random(brief.seed)
-    columns = [each for each in brief.facts["columns"] if each.get("quartiles") or each.get("levels")]
+    columns = [each for each in map(Column.model_validate, brief.facts["columns"]) if each.quartiles or each.levels]
     for _ in range(50 if columns else 0):
-        yield *_guess(rng.choice(columns), rng.choice(columns), rng), cues.standing(brief), 0.01
+        yield *_guess(rng.choice(columns), rng.choice(columns), rng), rationales.standing(brief), 0.01
 
 
-def _guess(column: dict[str, Any], other: dict[str, Any], rng: random.Random) -> tuple[str, str]:
+def _guess(column: Column, other: Column, rng: random.Random) -> tuple[str, str]:
     options = [("interaction", f"{_factor(column, rng)}*{_factor(other, rng)}")]
-    if quartiles := column.get("quartiles"):
-        name, knot = column["name"], rng.choice(quartiles)
+    if quartiles := column.quartiles:
+        name, knot = column.name, rng.choice(quartiles)
         rate = rng.choice([3, 6, 9]) / ((quartiles[2] - quartiles[0]) or 1)
         options += [
             ("step", f"({quoted(name)} > {knot:g})"),
@@ -61,10 +66,10 @@ def _guess(column: dict[str, Any], other: dict[str, Any], rng: random.Random) ->
     return rng.choice(options)
 
 
-def _factor(column: dict[str, Any], rng: random.Random) -> str:
-    if quartiles := column.get("quartiles"):
-        return f"({shifted(column['name'], quartiles[1])})"
-    return f"({quoted(column['name'])} == {spelled(rng.choice(column['levels']))})"
+def _factor(column: Column, rng: random.Random) -> str:
+    if quartiles := column.quartiles:
+        return f"({shifted(column.name, quartiles[1])})"
+    return f"({quoted(column.name)} == {spelled(rng.choice(column.levels or []))})"
 
 
 def _python(term: str) -> str:

@@ -7,7 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from truegain._options import Json
 from truegain._tasks.shipped import joined
+
+Settings = Json  # the literals at the top of a candidate, which a user may have edited
 
 MODEL = Path(__file__).with_name("model")
 PARTS = ("terms", "selection", "regressor")
@@ -20,7 +23,7 @@ def _template() -> str:
 
 
 @cache
-def defaults() -> dict[str, Any]:
+def defaults() -> Settings:
     return {name: ast.literal_eval(value) for name, value in _SETTING.findall(_template())}
 
 
@@ -37,7 +40,7 @@ def spelled(value: Any) -> str:
     return repr(value).replace("'", '"')
 
 
-def read(source: str) -> dict[str, Any] | None:
+def read(source: str) -> Settings | None:
     """A candidate's settings, or None if it is not of this kind."""
     found = dict(_SETTING.findall(source))
     try:

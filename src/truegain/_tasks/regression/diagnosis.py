@@ -1,0 +1,38 @@
+"""What `residuals.txt` says, as data. Each figure is rounded as the text rounds it."""
+
+from pydantic import BaseModel
+
+from truegain._records import SeenTrial
+
+EVIDENCE = "residuals.txt"
+
+
+class Finding(BaseModel):
+    """A term that would explain part of the residuals."""
+
+    shape: str
+    term: str
+    percent: float  # of the residuals' variance
+    z: float
+
+    @property
+    def share(self) -> float:
+        return self.percent / 100
+
+    def __str__(self) -> str:
+        return f"{self.shape}: {self.term} explains {self.percent:.1f}% (z {self.z:.1f})"
+
+
+class Diagnosis(BaseModel):
+    """Empty where an arm may not see the residuals."""
+
+    findings: tuple[Finding, ...] = ()
+    growth: float | None = None  # the correlation of the residuals' size with the prediction
+    kurtosis: float | None = None
+
+    def strongest_first(self) -> list[Finding]:
+        return sorted(self.findings, key=lambda each: (each.z, each.shape, each.term, each.percent), reverse=True)
+
+
+def read_diagnosis(trial: SeenTrial) -> Diagnosis:
+    return Diagnosis.model_validate(trial.data.get(EVIDENCE, {}))

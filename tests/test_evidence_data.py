@@ -1,0 +1,91 @@
+"""Evidence as data says what its text says, under the same rights."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import toys
+import truegain
+from kit import items, save, table
+from truegain import BadInput, Brief, Evidence, Split
+from truegain._context import Context
+from truegain._records import SeenTrial
+from truegain._tasks.harness import v1 as harness_v1
+from truegain._tasks.harness.cues import read_cues
+from truegain._tasks.harness.task import HarnessTask
+from truegain._tasks.regression import v1 as regression_v1
+from truegain._tasks.regression.diagnosis import read_diagnosis
+from truegain._tasks.regression.residuals import diagnose
+from truegain._tasks.regression.task import RegressionTask
+
+
+def trial_with(evidence, **files):
+    texts = {each.name: each.text for each in evidence}
+    data = {each.name: json.loads(json.dumps(each.data)) for each in evidence if each.data is not None}
+    return SeenTrial(0, None, None, 1.0, None, {}, texts | files, {}, data)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_residuals_data_is_what_their_text_says(seed):
+    frame = table(seed=seed)
+    features = frame[["a", "b"]].assign(**{"odd name": np.where(frame.c > 0, "up", "down").astype(object)})
+    trial = trial_with([diagnose(features, frame.y.to_numpy() ** 3, frame.b.abs().to_numpy())])
+    assert read_diagnosis(trial).findings
+    assert read_diagnosis(trial) == regression_v1.read_diagnosis(trial)
+
+
+@pytest.mark.parametrize("one_term", [False, True])
+def test_the_newest_proposer_needs_only_the_data_and_the_first_only_the_text(one_term):
+    options = {"data": save(table()), "target": "y"}
+    first, newest = (RegressionTask(options, Context(rules=rules)) for rules in (1, 2))
+    info = newest.info
+    source = {info.filename: info.baseline}
+    whole = trial_with(newest.evaluate(info.baseline, Split()).evidence, **source)
+
+    def proposal(task, trial):
+        brief = Brief("", info.metric, info.filename, info.facts, (trial,), 0, 1)
+        return task.builtin({"one_term": one_term}).propose(brief, lambda rationale: None)
+
+    from_data = proposal(newest, replace(whole, files=source))
+    assert "explains" in from_data.rationale.cue
+    assert from_data == proposal(first, replace(whole, data={}))
+
+
+def test_a_harness_data_is_what_its_text_says(serve):
+    server = serve(lambda prompt: "fruit")
+    options = {"data": items("items.jsonl", 60), "target": "label", "model": "m", "base_url": server.url}
+    task = HarnessTask(options, Context())
+    trial = trial_with(task.evaluate(DEAD_MEMORY, Split()).evidence)
+    assert None not in read_cues(trial)
+    assert read_cues(trial) == harness_v1.read_cues(trial)
+
+
+DEAD_MEMORY = """
+class Harness:
+    def __init__(self, llm, task):
+        self.llm = llm
+    def predict(self, input):
+        return self.llm(input), {}
+    def learn_from_batch(self, results):
+        pass
+    def get_state(self):
+        return '{"notes": []}'
+    def set_state(self, text):
+        pass
+"""
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize(("sees", "names"), [(["scores"], []), (["secret"], ["secret.txt"])])
+def test_data_needs_the_right_to_its_kind(sees, names):
+    truegain.run(toys.study(arm={"only": {"sees": sees}}), out="run")
+    assert toys.briefs[-1].history[1].data == {name: {"hidden": toys.hidden["text"]} for name in names}
+
+
+@pytest.mark.parametrize("data", [{1, 2}, float("nan")])
+def test_data_that_is_not_json_is_named(monkeypatch, data):
+    monkeypatch.setattr(toys, "Evidence", lambda kind, name, text, _: Evidence(kind, name, text, data))
+    with pytest.raises(BadInput, match=r"'secret\.txt' is not JSON"):
+        truegain.run(toys.study(), out="run")
