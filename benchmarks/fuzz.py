@@ -11,7 +11,7 @@ import time
 import numpy as np
 import pandas as pd
 
-from truegain._proposers.reply import BadProposal, parse_reply
+from truegain._proposers.proposal_text import BadProposal, parse_reply
 from truegain._sandbox.inside import serialisation
 from truegain._tasks.regression import formula
 

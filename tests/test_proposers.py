@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import truegain
 from kit import RATIONALE, cli, cli_json, events, everything_in, refusal, regressor, reply, save, table, write
 from scripted import completion
-from truegain._proposers.reply import BLANK, BadProposal, parse_reply
+from truegain._proposers.proposal_text import BLANK, BadProposal, parse_reply
 from truegain._records import digest
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -9,6 +9,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from truegain._llm.cache import Cache
+from truegain._llm.connection import Connection
 from truegain._llm.dialects import Answer, Json
 from truegain._llm.endpoint import Endpoint
 from truegain._llm.failure import Failure
@@ -16,7 +17,6 @@ from truegain._llm.meter import Meter
 from truegain._llm.prices import price
 from truegain._llm.reply import Messages, Prompt, PromptTooLong, Reply, messages_of, without_reasoning
 from truegain._llm.spec import ModelSpec
-from truegain._llm.wire import Wire
 from truegain._records import Usage, canonical, digest
 
 CHARACTERS_PER_TOKEN = 4  # for servers that do not count
@@ -62,7 +62,7 @@ class Client:
         self.spec = spec
         self._endpoint, self._cache, self._meter, self._turn = endpoint, cache, meter, turn
         self._settings = [spec.endpoint, spec.model, spec.reasoning, spec.temperature, spec.max_tokens]
-        self._wire: Wire | None = None
+        self._wire: Connection | None = None
         self._warned: set[str] = set()
         self._lock = threading.Lock()
 
@@ -100,7 +100,7 @@ class Client:
     def _try(self, messages: Messages, schema: Json | None) -> Json:
         self._meter.check()
         with self._lock:
-            wire = self._wire = self._wire or Wire(self.spec)
+            wire = self._wire = self._wire or Connection(self.spec)
         started = time.monotonic()
         answer = wire.ask(messages, schema)
         characters = sum(len(message["content"]) for message in messages)

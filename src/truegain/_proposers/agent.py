@@ -19,7 +19,7 @@ from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._options import Json, Options
 from truegain._proposers import workspace
 from truegain._proposers.designer import designer_template
-from truegain._proposers.reply import BadProposal
+from truegain._proposers.proposal_text import BadProposal
 from truegain._records import Brief, Proposal, Rationale, Usage
 
 FIRST = (

@@ -11,7 +11,7 @@ from truegain._options import Options
 from truegain._proposers import workspace
 from truegain._proposers.agent import hidden, hidden_rationale
 from truegain._proposers.designer import designer_template
-from truegain._proposers.reply import BadProposal
+from truegain._proposers.proposal_text import BadProposal
 from truegain._records import Brief, Proposal, Rationale
 from truegain._sandbox import NOT_FOUND, TRY_LATER
 

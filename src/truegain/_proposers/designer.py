@@ -7,7 +7,7 @@ from pathlib import PurePath
 from truegain._context import Context, render
 from truegain._options import Json
 from truegain._proposers.fences import fenced
-from truegain._proposers.reply import BLANK
+from truegain._proposers.proposal_text import BLANK
 from truegain._records import Brief, Metric, SeenTrial
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from truegain._proposers.designer import brief_text, summary
-from truegain._proposers.reply import BLANK, BadProposal, parse_rationale
+from truegain._proposers.proposal_text import BLANK, BadProposal, parse_rationale
 from truegain._records import Brief, Rationale, digest
 
 MAX_FILE_BYTES = 1_000_000

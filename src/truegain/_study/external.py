@@ -7,7 +7,7 @@ from typing import Any
 
 from truegain._errors import BadInput
 from truegain._proposers import workspace
-from truegain._proposers.reply import BadProposal
+from truegain._proposers.proposal_text import BadProposal
 from truegain._records import Brief, Proposal
 from truegain._study.brief import briefs, visible
 from truegain._study.engine import Engine

@@ -28,7 +28,7 @@ _DISPENSABLE = {
 _importing = threading.Lock()  # the SDKs' lazy modules are not safe to import from several threads
 
 
-class Wire:
+class Connection:
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
         self._dialect = DIALECTS[spec.dialect]
