@@ -41,6 +41,7 @@ def counting():
         reply(GOOD, "".join(f"- **{line.replace(':', ':**', 1)}\n" for line in RATIONALE.splitlines())),
         f"<think>Cue: a draft\n```python\nclass Draft: pass\n```</think>\n{reply(GOOD)}",
         f"A draft, with no opening tag.</think>{reply(GOOD)}",
+        f"Cue: a draft\n```python\nclass Draft: pass\n```</think>\n{reply(GOOD)}",
         f"{RATIONALE}\nRun it with\n```sh\npython x.py\n```\n```python\n{GOOD}```\nUse "
         "it so:\n```python\nModel().fit(X, y)\n```",
     ],
@@ -66,7 +67,8 @@ def test_any_reply_is_a_whole_proposal_or_a_clear_failure(pieces):
     ("answer", "cause"),
     [
         ((200, completion(f"<think>{reply('0.9')}", finish="length")), "token limit"),
-        ((200, completion(None)), "Raise the token limit"),
+        ("<think>Nothing comes to mind.</think>", "Raise the token limit"),
+        ((200, completion(None, finish="content_filter")), "refused the brief"),
         (reply("class A: pass\n") + "```python\nclass B: pass\n```", "several code fences"),
         (reply("0.9\n", str(BLANK)), "still the template"),
         (reply("0.9\n", ""), "rationale is missing"),

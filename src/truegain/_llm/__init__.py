@@ -2,7 +2,7 @@
 
 from truegain._llm.client import Client, Models
 from truegain._llm.meter import Caps, Meter
-from truegain._llm.reply import Prompt, PromptTooLong, Reply
+from truegain._llm.reply import Mishap, Prompt, PromptTooLong, Reply
 from truegain._llm.spec import ModelSpec
 
-__all__ = ["Caps", "Client", "Meter", "ModelSpec", "Models", "Prompt", "PromptTooLong", "Reply"]
+__all__ = ["Caps", "Client", "Meter", "Mishap", "ModelSpec", "Models", "Prompt", "PromptTooLong", "Reply"]

@@ -5,14 +5,39 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from truegain._errors import unusable
+from truegain._llm.reply import Mishap
+from truegain._records import Usage
 
 FILE_NAME = "replies-v1.sqlite"  # another layout or meaning takes another name
+
+
+@dataclass(frozen=True)
+class Entry:
+    text: str
+    cut_off: bool
+    usage: Usage
+    warnings: tuple[str, ...]
+    served_by: str = ""
+    mishap: Mishap = ""
+    overhead: Usage = field(default_factory=Usage)
+
+
+@dataclass(frozen=True)
+class Overflow:
+    """It is kept like a reply, or a run that met it could not replay."""
+
+    too_long: str
+
+
+_ENTRY = TypeAdapter(Entry)
 
 
 class Cache:
@@ -22,16 +47,17 @@ class Cache:
         self._folder = folder
         self._lock = threading.Lock()
 
-    def get(self, key: str) -> dict[str, Any] | None:
+    def get(self, key: str) -> Entry | Overflow | None:
         with self._database() as database:
             row = database.execute("SELECT entry FROM replies WHERE key = ?", (key,)).fetchone()
-        return json.loads(row[0]) if row else None
+        return _read(row[0]) if row else None
 
-    def put(self, key: str, entry: dict[str, Any]) -> dict[str, Any]:
+    def put(self, key: str, entry: Entry | Overflow) -> Entry | Overflow:
         """Store an entry, and return the one that stands."""
         with self._database() as database:
-            database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", (key, json.dumps(entry)))
-        return self.get(key) or entry
+            row = key, json.dumps(asdict(entry))
+            is_first = database.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", row).rowcount
+        return entry if is_first else self.get(key) or entry
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
@@ -45,19 +71,43 @@ class Cache:
     def _connection(self) -> sqlite3.Connection:
         if self._folder is None:
             return self._connect(":memory:")
-        from filelock import FileLock
-
         self._folder.mkdir(parents=True, exist_ok=True)
-        # SQLite does not wait for another process when it turns its write-ahead log on.
-        with FileLock(self._folder / "opening.lock"):
-            return self._connect(self._folder / FILE_NAME)
+        _leave_write_ahead_log(self._folder / FILE_NAME)
+        return self._connect(self._folder / FILE_NAME)
 
     def _connect(self, path: Path | str) -> sqlite3.Connection:
         connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
         weakref.finalize(self, connection.close)
+        # Waiting for the disk would add 10 ms to every call. A killed process loses nothing without it.
         connection.executescript("""
-            PRAGMA journal_mode = WAL;
-            PRAGMA synchronous = NORMAL;
+            PRAGMA synchronous = OFF;
             CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, entry TEXT NOT NULL);
         """)
         return connection
+
+
+def _leave_write_ahead_log(path: Path) -> None:
+    """Older caches have one. It needs shared memory, which a network disk lacks, unless the lock is exclusive."""
+    # It is locked while another run has it open, and is then left for the next time.
+    with closing(sqlite3.connect(path, timeout=0)) as connection, suppress(sqlite3.OperationalError):
+        connection.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;")
+
+
+def _read(stored: str) -> Entry | Overflow:
+    fields = json.loads(stored)
+    if "too_long" in fields:
+        return Overflow(fields["too_long"])
+    if "mishap" not in fields:
+        fields["mishap"] = _older_mishap(fields["text"], fields["cut_off"], " ".join(fields["warnings"]))
+    return _ENTRY.validate_python(fields)
+
+
+def _older_mishap(text: str, cut_off: bool, warnings: str) -> Mishap:
+    """An older entry names none. Even an empty one stands, since a stored run may have been scored by it."""
+    if "A content filter refused" in warnings:
+        return "refused"
+    if cut_off:
+        return "cut off"
+    if not text.strip():
+        return "empty"
+    return "prompt cut" if "may have cut it" in warnings else ""

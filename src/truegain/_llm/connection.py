@@ -1,103 +1,149 @@
-"""One request through a provider's SDK, and the same again without the fields that the server rejects."""
+"""One request through a provider's SDK, and the same again in a form that the server accepts."""
 
 import json
 import re
+import ssl
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from truegain._llm.dialects import DIALECTS, Answer, Json
+from truegain._errors import BadInput
+from truegain._llm.concessions import Concessions
+from truegain._llm.dialects import Answer, AnthropicMessages, ChatCompletions, Dialect, Json, Question, Responses
 from truegain._llm.failure import Failure
-from truegain._llm.reply import Messages, encodable
+from truegain._llm.reply import encodable
 from truegain._llm.secrets import distinctive, redact, secrets_in
-from truegain._llm.spec import ModelSpec
+from truegain._llm.spec import ModelSpec, is_loopback
 
 CONNECT_SECONDS = 3.0
 MAX_ERROR_CHARACTERS = 600
+MAX_NAME_CHARACTERS = 200
 
-# What a call can do without, each with the words by which servers complain of it.
-_DISPENSABLE = {
-    "reasoning_effort": "reasoning.effort|support thinking",
-    "chat_template_kwargs": "chat_template_kwargs",
-    "reasoning": "reasoning",
-    "thinking": "thinking",
-    "response_format": "response_format|json_schema",
-    "output_config": "output_config|output format",
-    "temperature": "temperature",
-}
+_NOT_FOR_CHAT = re.compile(
+    r"/responses|responses api|chat/completions endpoint|chatCompletion operation", re.IGNORECASE
+)
 _importing = threading.Lock()  # the SDKs' lazy modules are not safe to import from several threads
 
 
 class Connection:
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
-        self._dialect = DIALECTS[spec.dialect]
+        self._dialect: Dialect = AnthropicMessages() if spec.dialect == "anthropic" else ChatCompletions()
+        self._concessions = Concessions()
         key = spec.key()
-        self.secrets = secrets_in({"KEY": key or "", "URL": spec.url})
+        self._secrets = secrets_in({"KEY": key or "", "URL": spec.url})
         with _importing:
-            self._sdk, self._client, headers = self._dialect.connect(spec, key)
-        timeout = self._sdk.Timeout(spec.reply_seconds, connect=CONNECT_SECONDS)
-        self._options = {"headers": headers, "timeout": timeout, "follow_redirects": False}
-        self.rejected: frozenset[str] = frozenset()
+            self._sdk, self._client, omitted = _connect(spec, key)
+        self._options = {
+            "headers": dict.fromkeys(omitted, self._sdk.Omit()),
+            "timeout": self._sdk.Timeout(spec.reply_seconds, connect=CONNECT_SECONDS),
+            "follow_redirects": False,
+        }
 
-    def ask(self, messages: Messages, schema: Json | None) -> Answer:
-        whole = self._dialect.body(self._spec, messages, schema)
-        rejected = self.rejected
-        while True:
-            body = _without(whole, rejected)
-            try:
-                answer = self._post(body)
-            except Failure as failure:
-                if not (failure.is_about_fields and (blamed := _blamed(body, failure.words))):
-                    raise
-                rejected |= blamed
-            else:
-                self.rejected |= rejected  # only now is it known that they were the trouble
-                return answer
-
-    def _post(self, body: Json) -> Answer:
+    def ask(self, question: Question) -> Answer:
+        dialect = self._dialect
         try:
-            text = self._client.post(self._dialect.path, body=body, cast_to=str, options=self._options)
+            return self._negotiate(dialect, question)
+        except Failure as failure:
+            if not (isinstance(dialect, ChatCompletions) and (failure.status == 404 or _is_not_for_chat(failure))):
+                raise
+            return self._ask_for_a_response(question, failure)
+
+    def _ask_for_a_response(self, question: Question, refusal: Failure) -> Answer:
+        """Some models, and some gateways, have the Responses API alone."""
+        try:
+            answer = self._negotiate(Responses(), question)
+        except Failure as failure:
+            lacks_both = failure.status in (None, 404, 405, 501) and not failure.timed_out
+            raise (refusal if lacks_both and not _is_not_for_chat(refusal) else failure) from None
+        self._dialect = Responses()
+        return answer
+
+    def _negotiate(self, dialect: Dialect, question: Question) -> Answer:
+        whole, concessions = dialect.body(self._spec, question), self._concessions
+        while True:
+            body = concessions.applied(whole)
+            try:
+                answer = self._read(dialect, self._post(dialect.path, body))
+            except Failure as failure:
+                further = concessions.after(failure, body, question.likely_tokens)
+                if further is None:
+                    raise
+                concessions = further
+            else:
+                self._concessions = self._concessions.joined(concessions)  # only now are they known to help
+                return replace(answer, warnings=tuple(concessions.warnings(self._spec.model)))
+
+    def _post(self, path: str, body: Json) -> str:
+        try:
+            return str(self._client.post(path, body=body, cast_to=str, options=self._options))
         except self._sdk.APIStatusError as error:
             response = error.response
             raise self._failure(response.status_code, response.text, _wait(response.headers)) from None
         except self._sdk.APIConnectionError as error:
-            raise self._failure(None, str(error.__cause__ or error) or str(error)) from None
-        return self._read(text)
+            failure = self._failure(None, str(error.__cause__ or error) or str(error))
+            # By name, since the SDKs' versions differ in their HTTP library.
+            failure.timed_out = type(error.__cause__).__name__ == "ReadTimeout"
+            raise failure from None
 
-    def _read(self, text: str) -> Answer:
+    def _read(self, dialect: Dialect, text: str) -> Answer:
         try:
             body = json.loads(text)
             if error := body.get("error") or (body.get("choices") or [{}])[0].get("error"):
                 raise self._failure(_status_in(error), json.dumps(error))
-            return self._dialect.answer(body)
+            answer = dialect.answer(body)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._failure(502, f"the reply is not a chat completion: {text}") from None
+        return replace(answer, text=self._clean(answer.text), model=self._clean(answer.model)[:MAX_NAME_CHARACTERS])
 
     def _failure(self, status: int | None, words: str, wait: float = 0.0) -> Failure:
-        hidden = [secret for secret in self.secrets if len(secret) > 3]
+        hidden = [secret for secret in self._secrets if len(secret) > 3]
         words = " ".join(redact(encodable(words), hidden).split())
         return Failure(status, words[:MAX_ERROR_CHARACTERS], wait)
 
-    def clean(self, text: str) -> str:
-        return redact(encodable(text), distinctive(self.secrets))
+    def _clean(self, text: str) -> str:
+        return redact(encodable(text), distinctive(self._secrets))
 
 
-def _without(body: Json, rejected: frozenset[str]) -> Json:
-    if "max_tokens" in rejected:
-        body = {**body, "max_completion_tokens": body["max_tokens"]}
-    return {name: value for name, value in body.items() if value is not None and name not in rejected}
+def _connect(spec: ModelSpec, key: str | None) -> tuple[Any, Any, list[str]]:
+    """The SDK, its client, and the headers that it would take from the environment and send to any server."""
+    sdk: Any
+    if spec.dialect == "anthropic":
+        import anthropic
+
+        sdk, client = anthropic, anthropic.Anthropic
+        omitted = ["Authorization"] if key else ["Authorization", "X-Api-Key"]
+    else:
+        import openai
+
+        sdk = openai
+        client = sdk.OpenAI
+        omitted = [] if key else ["Authorization"]
+        if spec.host != "api.openai.com":
+            omitted += ["OpenAI-Organization", "OpenAI-Project"]
+    http = _http_client(sdk, spec)
+    return sdk, client(base_url=spec.url, api_key=key or "unused", max_retries=0, http_client=http), omitted
 
 
-def _blamed(body: Json, words: str) -> set[str]:
-    """The fields that a complaint names, or else the reasoning switches, which no standard knows."""
-    if "max_tokens" in body and "max_completion_tokens" in words:
-        return {"max_tokens"}
-    named = {name for name, sign in _DISPENSABLE.items() if name in body and re.search(sign, words)}
-    return named or body.keys() & {"reasoning_effort", "chat_template_kwargs"}
+def _http_client(sdk: Any, spec: ModelSpec) -> Any:
+    if is_loopback(spec.host):
+        # Without the environment's proxy, but with its certificates.
+        verify = ssl.create_default_context() if spec.url.startswith("https:") else True
+        return sdk.DefaultHttpxClient(trust_env=False, verify=verify)
+    try:
+        return sdk.DefaultHttpxClient()
+    except ImportError:
+        raise BadInput("Your environment names a SOCKS proxy. To use it, run: pip install socksio") from None
+    except ValueError:  # its message would show the proxy's password
+        raise BadInput("The proxy in your environment must begin http://, https:// or socks5://.") from None
 
 
-def _status_in(error: Any) -> int:
+def _is_not_for_chat(failure: Failure) -> bool:
+    return failure.status in (400, 404, 405) and bool(_NOT_FOR_CHAT.search(failure.words))
+
+
+def _status_in(error: object) -> int:
     """The status of an error that came with HTTP 200. One that names none is worth another try."""
     code = str(error.get("code")) if isinstance(error, dict) else ""
     return int(code) if re.fullmatch(r"[45]\d\d", code) else 500

@@ -1,14 +1,35 @@
-"""The two wire formats. Bodies stay plain JSON, because servers that copy an API copy it loosely."""
+"""The three wire formats. Bodies stay plain JSON, because servers that copy an API copy it loosely."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
-from truegain._llm.reply import Messages
+from truegain._llm.reply import Messages, without_reasoning
 from truegain._llm.spec import ModelSpec
 
 Json = dict[str, Any]
 
 ANTHROPIC_MAX_TOKENS = 16_000  # its API has no default
+CHARACTERS_PER_TOKEN = 4
+
+
+def likely_tokens(characters: int) -> int:
+    """For where no server has counted."""
+    return characters // CHARACTERS_PER_TOKEN + 1
+
+
+@dataclass(frozen=True)
+class Question:
+    messages: Messages
+    schema: Json | None = None
+    max_tokens: int | None = None
+
+    @property
+    def characters(self) -> int:
+        return sum(len(message["content"]) for message in self.messages)
+
+    @property
+    def likely_tokens(self) -> int:
+        return likely_tokens(self.characters)
 
 
 @dataclass(frozen=True)
@@ -16,102 +37,172 @@ class Answer:
     """A server's reply, with None for what it did not say."""
 
     text: str
+    model: str = ""
     cut_off: bool = False
+    refused: bool = False
     input_tokens: int | None = None
     output_tokens: int | None = None
+    reused_tokens: int = 0  # those of the input that the provider had cached
     money: float | None = None
+    warnings: tuple[str, ...] = ()  # of what the request had to go without
+
+    @property
+    def is_empty(self) -> bool:
+        """It holds nothing but reasoning, and gives no reason for that."""
+        return not (without_reasoning(self.text).strip() or self.cut_off or self.refused)
+
+    @property
+    def is_silent(self) -> bool:
+        """It holds no sign that a model ran at all."""
+        return not (self.text.strip() or self.cut_off or self.refused)
 
 
-class OpenAIDialect:
+class Dialect(Protocol):
+    path: str
+
+    def body(self, spec: ModelSpec, question: Question) -> Json:
+        """Fields that are None are not sent."""
+
+    def answer(self, body: Json) -> Answer: ...
+
+
+class ChatCompletions:
     path = "/chat/completions"
 
-    def connect(self, spec: ModelSpec, key: str | None) -> tuple[Any, Any, Json]:
-        """The SDK, its client, and the headers that each request sets or omits."""
-        import openai
-
-        # The SDK takes these from the environment, and would send them to any server.
-        private = () if spec.host == "api.openai.com" else ("OpenAI-Organization", "OpenAI-Project")
-        omitted = private if key else (*private, "Authorization")
-        client = openai.OpenAI(base_url=spec.url, api_key=key or "unused", max_retries=0)
-        return openai, client, dict.fromkeys(omitted, openai.Omit())
-
-    def body(self, spec: ModelSpec, messages: Messages, schema: Json | None) -> Json:
+    def body(self, spec: ModelSpec, question: Question) -> Json:
         limit = "max_completion_tokens" if spec.host == "api.openai.com" else "max_tokens"
-        response_format = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
+        response_format = {"type": "json_schema", "json_schema": {"name": "reply", "schema": question.schema}}
         return {
             "model": spec.model,
-            "messages": messages,
-            limit: spec.max_tokens,
+            "messages": question.messages,
+            limit: question.max_tokens,
             "temperature": spec.temperature,
-            "response_format": schema and response_format,
+            "response_format": question.schema and response_format,
             **self._reasoning_switch(spec),
         }
 
     def _reasoning_switch(self, spec: ModelSpec) -> Json:
         if spec.reasoning is None:
             return {}
-        effort = "medium" if spec.reasoning else "none"
         if spec.host == "api.openai.com":
-            return {"reasoning_effort": effort}
+            return {"reasoning_effort": _effort(spec)}
         if spec.host == "openrouter.ai":
-            return {"reasoning": {"effort": effort}}
+            return {"reasoning": {"effort": _effort(spec)}}
         # Ollama heeds the first, vLLM and llama.cpp the second, and an address does not tell them apart.
-        return {"reasoning_effort": effort, "chat_template_kwargs": {"enable_thinking": spec.reasoning}}
+        return {"reasoning_effort": _effort(spec), "chat_template_kwargs": {"enable_thinking": spec.reasoning}}
 
     def answer(self, body: Json) -> Answer:
         choice, usage = body["choices"][0], body.get("usage") or {}
+        message, finish = choice["message"], str(choice.get("finish_reason"))
+        read, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+        if read and (total := _count(usage, "total_tokens")):
+            written = max(written or 0, total - read)  # Gemini counts its thinking in the total alone
+        reused = _count(usage, "prompt_tokens_details", "cached_tokens") or _count(usage, "prompt_cache_hit_tokens")
         return Answer(
-            text=_text_of(choice["message"].get("content")),
-            cut_off=choice.get("finish_reason") == "length",
-            input_tokens=_number(usage.get("prompt_tokens"), int),
-            output_tokens=_number(usage.get("completion_tokens"), int),
-            money=_number(usage.get("cost"), float),
+            text=_text_of(message.get("content"), "text"),
+            model=_model(body),
+            cut_off=finish == "length",
+            refused=bool(message.get("refusal")) or finish.startswith(("content_filter", "refusal")),
+            input_tokens=read,
+            output_tokens=written,
+            reused_tokens=reused or 0,
+            money=_money(usage),
         )
 
 
-class AnthropicDialect:
+class Responses:
+    path = "/responses"
+
+    def body(self, spec: ModelSpec, question: Question) -> Json:
+        return {
+            "model": spec.model,
+            "input": question.messages,
+            "max_output_tokens": question.max_tokens,
+            "temperature": spec.temperature,
+            "text": question.schema and {"format": {"type": "json_schema", "name": "reply", "schema": question.schema}},
+            "reasoning": None if spec.reasoning is None else {"effort": _effort(spec)},
+            "store": False,  # or the provider keeps every prompt and reply
+        }
+
+    def answer(self, body: Json) -> Answer:
+        usage = body.get("usage") or {}
+        parts = [part for item in body["output"] if item.get("type") == "message" for part in item["content"]]
+        stop = (body.get("incomplete_details") or {}).get("reason")
+        return Answer(
+            text=_text_of(parts, "output_text"),
+            model=_model(body),
+            cut_off=stop == "max_output_tokens",
+            refused=stop == "content_filter" or any(part.get("type") == "refusal" for part in parts),
+            input_tokens=_count(usage, "input_tokens"),
+            output_tokens=_count(usage, "output_tokens"),
+            reused_tokens=_count(usage, "input_tokens_details", "cached_tokens") or 0,
+            money=_money(usage),
+        )
+
+
+class AnthropicMessages:
     path = "/v1/messages"
 
-    def connect(self, spec: ModelSpec, key: str | None) -> tuple[Any, Any, Json]:
-        import anthropic
+    def body(self, spec: ModelSpec, question: Question) -> Json:
+        from anthropic import transform_schema  # it puts limits that the API lacks, such as maxLength, into words
 
-        omitted = ("Authorization",) if key else ("Authorization", "X-Api-Key")
-        client = anthropic.Anthropic(base_url=spec.url, api_key=key or "unused", max_retries=0)
-        return anthropic, client, dict.fromkeys(omitted, anthropic.Omit())
-
-    def body(self, spec: ModelSpec, messages: Messages, schema: Json | None) -> Json:
+        messages, schema = question.messages, question.schema
         thinking = {None: None, False: {"type": "disabled"}, True: {"type": "adaptive"}}
         return {
             "model": spec.model,
             "system": "\n\n".join(m["content"] for m in messages if m["role"] == "system") or None,
             "messages": [message for message in messages if message["role"] != "system"],
-            "max_tokens": spec.max_tokens or ANTHROPIC_MAX_TOKENS,
+            "max_tokens": question.max_tokens or ANTHROPIC_MAX_TOKENS,
             "temperature": spec.temperature,
-            "output_config": schema and {"format": {"type": "json_schema", "schema": schema}},
+            "output_config": schema and {"format": {"type": "json_schema", "schema": transform_schema(schema)}},
             "thinking": thinking[spec.reasoning],
         }
 
     def answer(self, body: Json) -> Answer:
         usage = body.get("usage") or {}
+        reused = _count(usage, "cache_read_input_tokens") or 0
+        fresh = (_count(usage, "input_tokens") or 0) + (_count(usage, "cache_creation_input_tokens") or 0)
         return Answer(
-            text=_text_of(body["content"]),
+            text=_text_of(body["content"], "text"),
+            model=_model(body),
             cut_off=body.get("stop_reason") in ("max_tokens", "model_context_window_exceeded"),
-            input_tokens=_number(usage.get("input_tokens"), int),
-            output_tokens=_number(usage.get("output_tokens"), int),
+            refused=body.get("stop_reason") == "refusal",
+            input_tokens=fresh + reused or None,
+            output_tokens=_count(usage, "output_tokens"),
+            reused_tokens=reused,
         )
 
 
-DIALECTS: dict[str, OpenAIDialect | AnthropicDialect] = {
-    "openai": OpenAIDialect(),
-    "anthropic": AnthropicDialect(),
-}
+def _effort(spec: ModelSpec) -> str:
+    return "medium" if spec.reasoning else "none"
 
 
-def _text_of(content: str | list[Json] | None) -> str:
+def _model(body: Json) -> str:
+    model = body.get("model")
+    return model if isinstance(model, str) else ""
+
+
+def _text_of(content: str | list[Json] | None, kind: str) -> str:
     if isinstance(content, str):
         return content
-    return "".join(block["text"] for block in content or () if block.get("type") == "text")
+    return "".join(block["text"] for block in content or () if block.get("type") == kind)
 
 
-def _number(value: Any, kind: type) -> Any:
-    return kind(value) if isinstance(value, int | float) and 0 <= value < 1e12 else None
+def _money(usage: Json) -> float | None:
+    """With the user's own key, OpenRouter's `cost` is only its fee, and the provider charges the rest."""
+    cost, upstream = _number(usage, "cost"), _number(usage, "cost_details", "upstream_inference_cost")
+    has_own_key = usage.get("is_byok", cost == 0 and bool(upstream))
+    if not has_own_key:
+        return cost
+    return None if upstream is None else (cost or 0.0) + upstream
+
+
+def _count(usage: Json, *path: str) -> int | None:
+    number = _number(usage, *path)
+    return None if number is None else int(number)
+
+
+def _number(value: object, *path: str) -> float | None:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e12 else None

@@ -1,16 +1,14 @@
-"""One server, shared by all who call it: how many calls it has at once, and how long it is waited for."""
+"""One server, shared by all who call it: which failures are tried again, and for how long."""
 
 import itertools
 import random
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TypeVar
+from collections.abc import Callable
 
+from truegain._llm.dialects import Answer
 from truegain._llm.failure import Failure
-
-T = TypeVar("T")
+from truegain._llm.gate import Gate
+from truegain._llm.spec import ModelSpec
 
 MIN_TRIES = 3
 UNREACHED_SECONDS = 1.0  # a server that was never reached is most likely not there
@@ -20,48 +18,69 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.05, 5.0
 
 class Endpoint:
     def __init__(self) -> None:
-        self._calls = 0
-        self._room = threading.Condition()
+        self._gate = Gate()
         self._has_worked = False
         # Shared, so that the calls queued behind an outage do not each sit through one.
         self._failing_since: float | None = None
         self._jitter = random.Random()
 
-    @contextmanager
-    def slot(self, concurrency: int) -> Iterator[None]:
-        with self._room:
-            self._room.wait_for(lambda: self._calls < concurrency)
-            self._calls += 1
-        try:
-            yield
-        finally:
-            with self._room:
-                self._calls -= 1
-                self._room.notify_all()
+    def persist(self, request: Callable[[], Answer], spec: ModelSpec) -> Answer:
+        """Repeat a request until it is answered, fails for good, or has failed for too long."""
+        since, alone = None, False
+        tries = itertools.count(1)
+        while True:
+            with self._gate.turn(spec.concurrency, alone=alone) as started:
+                try:
+                    return self._noted(request(), started)
+                except Failure as failure:
+                    pause = 0.0
+                    if failure.is_crowded and not alone:
+                        self._gate.crowded(started, spec.concurrency)
+                        alone = True
+                    elif failure.is_busy:
+                        self._give_way(failure, started, spec)
+                    elif failure.may_pass:
+                        since = since or self._outage_start()
+                        pause = self._pause(failure, since, next(tries), spec)
+                    else:
+                        raise
+            time.sleep(pause)
 
-    def persist(self, request: Callable[[], T], retry_seconds: float) -> T:
-        """Repeat a request until it works, fails for good, or has failed for too long."""
+    def wait_until(self, is_well: Callable[[], bool], failure: Failure, spec: ModelSpec) -> None:
+        """Sit through an outage that no status shows, for as long as through any other."""
         since = None
-        for tries in itertools.count(1):
-            try:
-                result = request()
-                break
-            except Failure as failure:
-                if not failure.may_pass:
-                    raise
-                self._failing_since = self._failing_since or time.monotonic()
-                since = since or self._failing_since
-                left = since + self._patience(failure, retry_seconds) - time.monotonic()
-                if (left <= 0 and tries >= MIN_TRIES) or failure.wait > retry_seconds + 1:
-                    raise
-                time.sleep(max(failure.wait, min(self._pause(tries), max(left, FIRST_PAUSE))))
-        self._has_worked, self._failing_since = True, None
-        return result
+        tries = itertools.count(1)
+        while not is_well():
+            since = since or self._outage_start()
+            time.sleep(self._pause(failure, since, next(tries), spec))
+
+    def _noted(self, answer: Answer, started: float) -> Answer:
+        self._gate.passed(started)
+        if not answer.is_silent:
+            self._has_worked, self._failing_since = True, None
+        return answer
+
+    def _outage_start(self) -> float:
+        since = self._failing_since = self._failing_since or time.monotonic()
+        return since
+
+    def _give_way(self, failure: Failure, started: float, spec: ModelSpec) -> None:
+        """A busy server is down only if it answers nobody, however long one call has waited."""
+        since = self._outage_start()
+        if time.monotonic() - since > spec.retry_seconds or failure.wait > spec.retry_seconds + 1:
+            self._gate.open()  # so that those who wait learn the same at once
+            raise failure
+        self._gate.busy(started, spec.concurrency, failure.wait)
+
+    def _pause(self, failure: Failure, since: float, tries: int, spec: ModelSpec) -> float:
+        """How long to wait before the next try. Raises the failure when there is to be none."""
+        left = since + self._patience(failure, spec.retry_seconds) - time.monotonic()
+        if (left <= 0 and tries >= MIN_TRIES) or failure.wait > spec.retry_seconds + 1:
+            raise failure
+        pause = min(LONGEST_PAUSE, FIRST_PAUSE * 2.0 ** min(tries - 1, 10)) * self._jitter.uniform(0.75, 1)
+        return max(failure.wait, min(pause, max(left, FIRST_PAUSE)))
 
     def _patience(self, failure: Failure, retry_seconds: float) -> float:
-        if self._has_worked or failure.status == 429:
+        if self._has_worked:
             return retry_seconds
         return min(retry_seconds, UNPROVEN_SECONDS if failure.status else UNREACHED_SECONDS)
-
-    def _pause(self, tries: int) -> float:
-        return min(LONGEST_PAUSE, FIRST_PAUSE * 2.0 ** min(tries - 1, 10)) * self._jitter.uniform(0.75, 1)

@@ -11,6 +11,7 @@ _OVERFLOW = re.compile(
     r"|maximum model length|max_model_len|input token count|too many (input )?tokens",
     re.IGNORECASE,
 )
+_BUSY = re.compile(r"overloaded|loading model", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
 _FILTERED = re.compile(r"content[ _](filter|policy)|moderation|invalid_prompt", re.IGNORECASE)
 
@@ -20,10 +21,23 @@ class Failure(Exception):
     status: int | None  # None where no HTTP reply came
     words: str  # the server's own, without secrets
     wait: float = 0.0  # seconds, where the server asked for a pause
+    timed_out: bool = False  # the server took the request, and may charge for the reply that we did not wait for
 
     @property
     def is_overflow(self) -> bool:
+        if self.status == 429:  # larger than a whole minute's allowance, so no wait would help
+            return "request too large" in self.words.lower()
         return self.status == 413 or (self.status in (400, 422, 500) and bool(_OVERFLOW.search(self.words)))
+
+    @property
+    def is_crowded(self) -> bool:
+        """llama.cpp's slots share one context, so a prompt that fits alone can overflow in company."""
+        return self.status == 500 and self.is_overflow and "exceed_context_size_error" not in self.words
+
+    @property
+    def is_busy(self) -> bool:
+        turned_away = self.status in (429, 529) or (self.status == 503 and bool(_BUSY.search(self.words)))
+        return turned_away and self.may_pass
 
     @property
     def is_filtered(self) -> bool:
@@ -35,7 +49,7 @@ class Failure(Exception):
 
     @property
     def may_pass(self) -> bool:
-        passing = self.status is None or self.status in (408, 409, 429) or self.status >= 500
+        passing = self.status is None or self.status in (200, 408, 409, 429) or self.status >= 500
         return passing and not (self.is_overflow or self._lacks_credit)
 
     @property
@@ -45,6 +59,8 @@ class Failure(Exception):
     def explained(self, spec: ModelSpec) -> BadInput | Outage:
         server = f"The model server at {spec.endpoint}"
         said = f"(HTTP {self.status}: {self.words})"
+        if self.timed_out:
+            return Outage(f"{server} does not answer within {spec.reply_seconds:g} s. Raise reply_seconds.")
         if self.status is None:
             return Outage(f"{server} does not answer ({self.words}). Is it running at that address?")
         if self._lacks_credit:

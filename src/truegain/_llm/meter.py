@@ -23,13 +23,22 @@ class Meter:
         self.total = Usage()
         self.on_paid: Callable[[Usage], None] = lambda usage: None
         self._started = time.monotonic()
+        self._counted: set[str] = set()
         self._lock = threading.Lock()
 
-    def add(self, usage: Usage, *, cached: bool = False) -> None:
+    def add(self, usage: Usage, key: str = "") -> None:
+        """Count what was paid for. `key` is that of the reply in the cache."""
         with self._lock:
             self.total += usage
-        if not cached:
-            self.on_paid(usage)
+            self._counted.add(key)
+        self.on_paid(usage)
+
+    def add_cached(self, usage: Usage, key: str) -> None:
+        """A reply counts once in a run, however often it is read."""
+        with self._lock:
+            if key not in self._counted:
+                self.total += usage
+                self._counted.add(key)
 
     def check(self) -> None:
         """Raise once a cap is reached. Calls under way finish, so a run can overshoot by those."""

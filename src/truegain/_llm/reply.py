@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal
 
 from truegain._records import Usage
 
 Prompt = str | Sequence[Mapping[str, str]]  # one user message, or messages with `role` and `content`
 Messages = list[dict[str, str]]
+Mishap = Literal["", "empty", "refused", "cut off", "prompt cut"]
 
 _OPENING = re.compile(r"\s*<(think|thinking|reasoning)>")
-# Where the chat template opens the reasoning, the reply only closes it. In code the tag is quoted.
-_BARE_CLOSING = re.compile(r"(?<![\"'`])</think>(?![\"'`])")
+# Where the chat template opens the reasoning, the reply only closes it.
+_CLOSING = re.compile(r"</think>")
+MOST_CLOSINGS = 20
 
 
 class PromptTooLong(Exception):
@@ -21,10 +25,17 @@ class PromptTooLong(Exception):
 @dataclass(frozen=True)
 class Reply:
     text: str  # without reasoning, so it is empty where nothing else came
-    usage: Usage
+    usage: Usage  # of the request that brought this reply
     cut_off: bool = False  # the model stopped at the token limit
     cached: bool = False
     warnings: tuple[str, ...] = ()
+    served_by: str = ""  # the model that the server says answered
+    mishap: Mishap = ""  # the first of refused, cut off, empty and prompt cut that applies
+    overhead: Usage = field(default_factory=Usage)  # of the other requests that it took: repeats and probes
+
+    @property
+    def cost(self) -> Usage:
+        return self.usage + self.overhead
 
 
 def messages_of(prompt: Prompt) -> Messages:
@@ -41,11 +52,20 @@ def without_reasoning(text: str) -> str:
     """What follows the reasoning in front of a reply. Nothing follows reasoning that never ends."""
     if opening := _OPENING.match(text):
         return text.partition(f"</{opening[1]}>")[2].lstrip()
-    closing = _BARE_CLOSING.search(text)
-    if closing and not _is_in_code(text[: closing.start()]):
-        return text[closing.end() :].lstrip()
+    for closing in islice(_CLOSING.finditer(text), MOST_CLOSINGS):
+        before, after = text[: closing.start()], text[closing.end() :]
+        if not (_is_in_code(before) or _is_quoted(before, after)):
+            return after.lstrip()
     return text
 
 
 def _is_in_code(before: str) -> bool:
     return "<think>" in before or before.count("```") % 2 == 1
+
+
+def _is_quoted(before: str, after: str) -> bool:
+    """Whether a quotation mark touches the tag, and the tag stands between a pair of those on its line."""
+    left = before.rpartition("\n")[2].replace("```", "")
+    right = after.partition("\n")[0].replace("```", "")
+    touching = {left[-1:], right[:1]} & {'"', "'", "`"}
+    return any(left.count(mark) % 2 == 1 and mark in right for mark in touching)

@@ -1,5 +1,6 @@
 """Which model to call, where, and with which key."""
 
+import ipaddress
 import os
 import re
 from typing import Literal
@@ -107,6 +108,15 @@ class ModelSpec(Options):
         url = url.rstrip("/")
         if self.dialect == "anthropic":
             return url.removesuffix("/messages").removesuffix("/v1")
-        if url.endswith("/chat/completions"):
-            return url.removesuffix("/chat/completions")
+        if url.endswith(("/chat/completions", "/responses")):
+            return url.removesuffix("/chat/completions").removesuffix("/responses")
         return url if urlsplit(url).path else f"{url}/v1"
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a host is this machine, which no proxy can reach for us."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified

@@ -34,8 +34,8 @@ class ChatProposer:
             _check_finished(reply)
             rationale, source = parse_reply(reply.text, brief.filename, brief.source)
         except BadProposal as error:
-            return Proposal(failure=str(error), usage=reply.usage, files=files)
-        return Proposal(rationale, source, usage=reply.usage, files=files)
+            return Proposal(failure=str(error), usage=reply.cost, files=files)
+        return Proposal(rationale, source, usage=reply.cost, files=files)
 
     def _ask(self, brief: Brief) -> tuple[str, Reply]:
         """The longest form of the brief that fits, by our estimate and then by the server's word."""
@@ -59,6 +59,8 @@ def _check_finished(reply: Reply) -> None:
     """Unfinished reasoning can lack its opening tag, and a draft in it would pass for a proposal."""
     if reply.cut_off:
         raise BadProposal("The reply stopped at the token limit. Raise max_tokens, or turn reasoning off.")
+    if reply.mishap == "refused":
+        raise BadProposal("The model, or a content filter before it, refused the brief.")
     if not reply.text.strip():
         raise BadProposal(
             "The reply is empty, or only reasoning. Raise the token limit, max_tokens, or turn reasoning off."

@@ -34,6 +34,7 @@ class Trace:
     fault: CandidateFault | None = None
     calls: list[tuple[str, str]] = field(default_factory=list)  # each prompt and its reply
     usage: Usage = field(default_factory=Usage)
+    cost: Usage = field(default_factory=Usage)  # with the repeats and probes that the server made necessary
     steps: int = 0
     cut_off: bool = False  # its last reply stopped at the token limit
     _asked: Counter[str] = field(default_factory=Counter)
@@ -45,6 +46,7 @@ class Trace:
         self._asked[digest(text)] += 1
         self.calls.append((text, reply.text))
         self.usage, self.cut_off = self.usage + reply.usage, reply.cut_off
+        self.cost += reply.cost
         return reply.text
 
 
@@ -87,7 +89,7 @@ class Session:
 
     @property
     def usage(self) -> Usage:
-        return sum((trace.usage for trace in self.traces), self.learning.usage)
+        return sum((trace.cost for trace in self.traces), self.learning.cost)
 
     def learn(self, items: Sequence[Item], mark: Callable[[str, Item], float]) -> None:
         online = self._options.learning == "online"

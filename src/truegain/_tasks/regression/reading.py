@@ -42,7 +42,7 @@ class _Role:
             reply = self._client.complete(prompt, schema=schema)
         except PromptTooLong:  # a text that the reader cannot take in is one that it cannot read
             return "", Usage()
-        return reply.text, reply.usage
+        return reply.text, reply.cost
 
 
 class Reader(_Role):

@@ -1,0 +1,201 @@
+"""Asking one model until its answer can be believed, and counting all that this takes."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from truegain._llm.cache import Entry, Overflow
+from truegain._llm.connection import Connection
+from truegain._llm.dialects import Answer, Question, likely_tokens
+from truegain._llm.endpoint import Endpoint
+from truegain._llm.failure import Failure
+from truegain._llm.prices import price
+from truegain._llm.reply import Mishap, without_reasoning
+from truegain._llm.spec import ModelSpec
+from truegain._records import Usage
+
+PROBE_TOKENS = 16  # the least that the Responses API allows
+GREETING = Question([{"role": "user", "content": "Say hello."}], max_tokens=PROBE_TOKENS)
+MOST_RELAPSES = 10  # of a server that answers, and then falls silent again, during one call
+
+# No tokenizer packs ordinary text this tightly, so a server that counts so few has cut the prompt.
+CUT_CHARACTERS_PER_TOKEN, SMALLEST_CONTEXT = 7, 1_000
+NEAR_TOKENS = 8  # Ollama cuts to within a few tokens of its context, or of half of it
+PADDING = " and so on" * 20
+
+
+class Bill:
+    """The requests of one call. Each is paid as it ends, so a call that fails is counted too."""
+
+    def __init__(self, pay: Callable[[Usage], None]) -> None:
+        self._pay = pay
+        self._items: list[Usage] = []
+
+    def add(self, usage: Usage) -> None:
+        self._items.append(usage)
+        self._pay(usage)
+
+    def besides(self, usage: Usage) -> Usage:
+        others = list(self._items)
+        others.remove(usage)
+        return sum(others, Usage())
+
+    @property
+    def last(self) -> Usage:
+        return self._items[-1]
+
+
+class Model:
+    def __init__(self, spec: ModelSpec, endpoint: Endpoint, check_caps: Callable[[], None]) -> None:
+        self._spec, self._endpoint, self._check_caps = spec, endpoint, check_caps
+        self._connection: Connection | None = None
+        self._connecting, self._probing = threading.Lock(), threading.Lock()
+        self._spoke_at = -math.inf  # when the latest request began that got more than silence
+        self._shortest_answered: Question | None = None
+        self._cuts_at: dict[int, bool] = {}  # for each count of tokens that looked like the end of the context
+
+    def ask(self, question: Question, bill: Bill) -> Entry | Overflow:
+        try:
+            answer, usage = self._insist(question, bill)
+            prompt_cut = self._was_cut(question, answer, bill)
+        except Failure as failure:
+            if failure.is_overflow:
+                return Overflow(f"The prompt is too long for {self._spec.model}: {failure.words}")
+            if not failure.is_filtered:
+                raise failure.explained(self._spec) from None
+            answer, usage, prompt_cut = Answer("", refused=True), Usage(calls=1), False
+            bill.add(usage)
+        return Entry(
+            text="" if answer.refused else without_reasoning(answer.text),
+            cut_off=answer.cut_off,
+            usage=usage,
+            warnings=self._warnings(answer, prompt_cut),
+            served_by=answer.model,
+            mishap=_mishap(answer, prompt_cut),
+            overhead=bill.besides(usage),
+        )
+
+    def has_answered(self, question: Question) -> None:
+        """Note a question that got a proper reply, now or in the cache. It can serve as a probe."""
+        shortest = self._shortest_answered
+        if shortest is None or question.characters < shortest.characters:
+            self._shortest_answered = question
+
+    def _insist(self, question: Question, bill: Bill) -> tuple[Answer, Usage]:
+        """An empty answer stands only on a third try or later, with signs of life just before it and just after."""
+        for _ in range(2):
+            answer = self._request(question, bill)
+            if not answer.is_empty:
+                return answer, bill.last
+        for _ in range(MOST_RELAPSES):
+            self._await_life(bill)
+            answer, usage = self._request(question, bill), bill.last
+            if not answer.is_empty or self._is_alive(bill):
+                return answer, usage
+        raise _silence()
+
+    def _await_life(self, bill: Bill) -> None:
+        self._endpoint.wait_until(lambda: self._is_alive(bill), _silence(), self._spec)
+
+    def _is_alive(self, bill: Bill) -> bool:
+        """Whether a request that begins from now on gets more than silence. Callers share their probes."""
+        now = time.monotonic()
+        with self._probing:
+            if self._spoke_at >= now:
+                return True
+            # A model that was tuned for one task may have nothing to say to a greeting.
+            probes = filter(None, (GREETING, self._shortest_answered))
+            return any(not self._probe(probe, bill).is_silent for probe in probes)
+
+    def _was_cut(self, question: Question, answer: Answer, bill: Bill) -> bool:
+        counted = answer.input_tokens or 0
+        if not SMALLEST_CONTEXT <= counted <= question.characters * 3:
+            return False
+        if counted < question.characters / CUT_CHARACTERS_PER_TOKEN:
+            return True
+        contexts = (2 ** round(math.log2(counted)), self._spec.context_tokens or 0)
+        if all(abs(counted - context) > NEAR_TOKENS for context in contexts):
+            return False
+        # The count may be chance. It is not if a longer prompt counts no more.
+        with self._probing:
+            if counted not in self._cuts_at:
+                *earlier, last = question.messages
+                longer = replace(question, messages=[*earlier, last | {"content": last["content"] + PADDING}])
+                recounted = self._probe(longer, bill).input_tokens or math.inf
+                self._cuts_at[counted] = recounted <= counted
+            return self._cuts_at[counted]
+
+    def _probe(self, question: Question, bill: Bill) -> Answer:
+        """A server that rejects a probe is alive, and that says nothing against the caller's own prompt."""
+        try:
+            return self._request(replace(question, max_tokens=PROBE_TOKENS), bill)
+        except Failure as failure:
+            if failure.is_overflow or failure.is_filtered or failure.is_about_fields:
+                return Answer("", refused=True)
+            raise
+
+    def _request(self, question: Question, bill: Bill) -> Answer:
+        """A reply that came too late is charged like the one that came in time, or else for its prompt."""
+        late, usage = 0, None
+
+        def attempt() -> Answer:
+            nonlocal late, usage
+            self._check_caps()
+            connection, started = self._connect(), time.monotonic()
+            try:
+                answer = connection.ask(question)
+            except Failure as failure:
+                late += failure.timed_out
+                raise
+            usage = self._usage(question, answer, time.monotonic() - started)
+            if not answer.is_silent:
+                self._spoke_at = max(self._spoke_at, started)
+            return answer
+
+        try:
+            return self._endpoint.persist(attempt, self._spec)
+        finally:
+            for _ in range(late):
+                bill.add(usage or self._usage(question, Answer(""), self._spec.reply_seconds))
+            if usage:
+                bill.add(usage)
+
+    def _connect(self) -> Connection:
+        with self._connecting:
+            self._connection = self._connection or Connection(self._spec)
+            return self._connection
+
+    def _usage(self, question: Question, answer: Answer, seconds: float) -> Usage:
+        read = answer.input_tokens or question.likely_tokens
+        written = answer.output_tokens or likely_tokens(len(answer.text))
+        money = price(self._spec, read, written, answer.reused_tokens) if answer.money is None else answer.money
+        return Usage(1, read, written, money or 0.0, seconds, unpriced_calls=int(money is None))
+
+    def _warnings(self, answer: Answer, prompt_cut: bool) -> tuple[str, ...]:
+        model, warnings = self._spec.model, []
+        if prompt_cut:
+            warnings.append(
+                f"The server of {model} counted fewer tokens than a prompt held, so it may have cut it. "
+                "Ollama does that silently: raise OLLAMA_CONTEXT_LENGTH."
+            )
+        if answer.refused:
+            warnings.append(f"{model}, or a content filter before it, refused a prompt. That counts as an empty reply.")
+        if answer.is_empty:
+            warnings.append(f"{model} answered a prompt with nothing, three times, while it answered others.")
+        return (*warnings, *answer.warnings)
+
+
+def _mishap(answer: Answer, prompt_cut: bool) -> Mishap:
+    if answer.refused:
+        return "refused"
+    if answer.cut_off:
+        return "cut off"
+    if answer.is_empty:
+        return "empty"
+    return "prompt cut" if prompt_cut else ""
+
+
+def _silence() -> Failure:
+    return Failure(200, "every reply is empty, even to a greeting")

@@ -1,0 +1,18 @@
+"""Calling a scripted server through the model client."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from truegain._llm import Models, ModelSpec
+
+
+def client(server, models=None, **options):
+    return (models or Models()).client(ModelSpec(**{"model": "m", "base_url": server.url, **options}))
+
+
+def ask_all(own, prompts, threads=16):
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(own.complete, prompts))
+
+
+def numbered(count):
+    return [f"item {number}" for number in range(count)]
