@@ -104,6 +104,21 @@ def test_the_bootstrap_resamples_whole_units():
     assert stats.bootstrap(OLD.repeat(4), NEW.repeat(4), np.arange(240) // 4) == approx(stats.bootstrap(OLD, NEW))
 
 
+def test_a_large_bootstrap_agrees_with_drawing_where_a_few_items_stand_out():
+    gains = np.random.default_rng(0).normal(size=6000)
+    gains[:6] = 300
+    theirs = scipy.stats.bootstrap([gains], np.mean, n_resamples=4000, batch=200, method="percentile", rng=1)
+    # A normal interval would be 0.02 off at each end.
+    assert stats.bootstrap(np.zeros(6000), gains) == approx(theirs.confidence_interval, abs=0.012)
+
+
+def test_a_large_bootstrap_draws_nothing(monkeypatch):
+    gains = np.random.default_rng(0).normal(size=100_000)
+    monkeypatch.delattr(np.random, "default_rng")
+    student = scipy.stats.ttest_1samp(gains, 0).confidence_interval()
+    assert stats.bootstrap(np.zeros(100_000), gains) == approx(student, abs=1e-5)
+
+
 def test_the_bootstrap_can_exclude_zero_where_the_exact_test_does_not():
     old, new = marks(7, 1, 42)
     assert stats.bootstrap(old, new)[1] < 0

@@ -4,8 +4,11 @@ SciPy loads its parts on first use and statsmodels is imported late, so importin
 """
 
 from truegain._stats.effect import ALPHA, Effect, holm, untestable, verdict
-from truegain._stats.items import bootstrap, discordant, mantel_haenszel, mcnemar, paired, paired_rmse
+from truegain._stats.folds import FOLDS, paired_folds, paired_rmse_folds
+from truegain._stats.items import discordant, in_rmse, mantel_haenszel, mcnemar, paired, paired_rmse
+from truegain._stats.judged import judged_gain
 from truegain._stats.looks import look_level
+from truegain._stats.margins import GUARD_LEVEL, Conclusion, Guard, Limit, conclusion, guard, paired_for_margin
 from truegain._stats.odds import OddsRatio, logistic
 from truegain._stats.power import (
     MAX_REPLICATES,
@@ -19,35 +22,52 @@ from truegain._stats.power import (
 )
 from truegain._stats.racing import RACE, survivors
 from truegain._stats.replicates import Differences, across_tasks, arms, mean_effect
+from truegain._stats.resampling import bootstrap
 from truegain._stats.signs import sign_flip, smallest_p
+from truegain._stats.stopping import Stage, settled, stages
 from truegain._stats.swaps import swap_test
 
 __all__ = [
     "ALPHA",
+    "FOLDS",
+    "GUARD_LEVEL",
     "MAX_REPLICATES",
     "RACE",
+    "Conclusion",
     "Differences",
     "Effect",
+    "Guard",
+    "Limit",
     "OddsRatio",
+    "Stage",
     "across_tasks",
     "arms",
     "arms_power",
     "bootstrap",
+    "conclusion",
     "detectable_gain",
     "discordant",
+    "guard",
     "holm",
+    "in_rmse",
     "items_needed",
     "items_power",
+    "judged_gain",
     "logistic",
     "look_level",
     "mantel_haenszel",
     "mcnemar",
     "mean_effect",
     "paired",
+    "paired_folds",
+    "paired_for_margin",
     "paired_rmse",
+    "paired_rmse_folds",
     "replicates_needed",
+    "settled",
     "sign_flip",
     "smallest_p",
+    "stages",
     "survivors",
     "swap_test",
     "units_for_skew",

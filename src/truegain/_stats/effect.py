@@ -37,7 +37,7 @@ class Effect:
         if self.interval90 is None or self.n < 2:
             return None
         low, high = self.interval90
-        return float((high - low) / 2 / scipy.stats.t.ppf(1 - self.level, self.n - 1))
+        return float((high - low) / 2 / scipy.special.stdtrit(self.n - 1, 1 - self.level))
 
     def scaled(self, factor: float) -> "Effect":
         """The same finding in other units."""
@@ -66,9 +66,11 @@ def t_effect(estimate: float, error: float, df: float, n: int, method: str, leve
         point = (estimate, estimate)
         p = 2.0 ** (1 - n) if estimate else 1.0
         return Effect(estimate, point, point, 0.0, n, "sign test", level).no_surer_than(p)
-    halves = scipy.stats.t.ppf(upper_ends(level), df) * error
+    # scipy.stats.t calls these same functions, but takes most of a second to load.
+    halves = scipy.special.stdtrit(df, upper_ends(level)) * error
+    p = float(2 * scipy.special.stdtr(df, -abs(estimate) / error))
     wide, narrow = ((estimate - half, estimate + half) for half in halves.tolist())
-    return Effect(estimate, wide, narrow, float(2 * scipy.stats.t.sf(abs(estimate) / error, df)), n, method, level)
+    return Effect(estimate, wide, narrow, p, n, method, level)
 
 
 def upper_ends(level: float) -> list[float]:
