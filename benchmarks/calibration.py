@@ -1,46 +1,98 @@
 """How often the verdicts are wrong, in simulation. A right test confirms 2.5% of gains that are not there.
 
-python benchmarks/calibration.py
+python benchmarks/calibration.py [PART...]
+
+Each simulation takes a random generator and gives one result, so tests/test_calibration.py can run a few of each.
 """
 
+import contextlib
 import random
+import sys
 import tempfile
-from pathlib import Path
+from functools import cache
 
 import numpy as np
+import scipy
+import sklearn
+from sklearn.tree import ExtraTreeRegressor
 
+import truegain
 from truegain import Metric, Outcome, Proposal, Rationale, TaskInfo
 from truegain import _stats as stats
-from truegain._study import runner
-from truegain._study.plan import Plan
+from truegain._api import jobs
 from truegain._tasks.regression.splits import units_of
 
-STUDIES = 1000
-rng = np.random.default_rng(0)
+FEW, MANY = 1_000, 10_000
 
 
-def row(name, draw, truth=0.0):
-    effects = [draw() for _ in range(STUDIES)]
-    supported = np.mean([stats.verdict(each, each.p) == "supported" for each in effects])
-    covered = np.mean([each.interval[0] <= truth <= each.interval[1] for each in effects])
-    print(f"| {name} | {supported:.1%} | {covered:.1%} |")
+def rates(runs, simulate, *arguments, **options):
+    """The mean of each thing that a simulation gives. Every row starts from seed 0, so it can be run alone."""
+    rng = np.random.default_rng(0)
+    return np.mean([simulate(rng, *arguments, **options) for _ in range(runs)], axis=0)
 
 
-def equal_models(rows, noise=lambda size: rng.normal(size=size), units=None):
+def show(name, shares):
+    print(f"| {name} | " + " | ".join(f"{share:.1%}" for share in np.atleast_1d(shares)) + " |", flush=True)
+
+
+def better(effect):
+    return stats.conclusion(effect) == "better"
+
+
+def covers(effect, truth=0.0):
+    return effect.interval[0] <= truth <= effect.interval[1]
+
+
+def discordant_counts(rng, n, gain, discordance):
+    """How many of n items only the old system gets right, and only the new."""
+    return rng.multinomial(n, [(discordance - gain) / 2, (discordance + gain) / 2, 1 - discordance])[:2]
+
+
+@cache
+def tested_counts(test, only_old, only_new, n, level):
+    """Right and wrong answers give few distinct results, so each is tested once."""
+    counts = [only_old, only_new, n - only_old - only_new]
+    return test(np.repeat([1, 0, 1], counts), np.repeat([0, 1, 1], counts), level=level)
+
+
+# One test of one search, or of arms.
+
+
+def normal(rng, size):
+    return rng.normal(size=size)
+
+
+def heavy(df):
+    return lambda rng, size: rng.standard_t(df, size)
+
+
+def grouped(rng, size):
+    return rng.normal(size=size // 20).repeat(20) + rng.normal(size=size)
+
+
+def doubled(rng, size):
+    return rng.normal(size=size // 2).repeat(2)
+
+
+def drifting(rng, size):
+    return np.convolve(rng.normal(size=size + 50), 0.8 ** np.arange(51), "valid")
+
+
+def equal_models(rng, rows, noise=normal, units=None):
     """Two models that each miss another, equally strong, part of the truth."""
-    shared, first, second = (noise(rows) for _ in range(3))
+    shared, first, second = (noise(rng, rows) for _ in range(3))
     return stats.paired_rmse((shared + first / 2) ** 2, (shared + second / 2) ** 2, units)
 
 
-def drifting(size):
-    values = rng.normal(size=size + 50)
-    return np.convolve(values, 0.8 ** np.arange(51), "valid")
+def rare_large_errors(rng):
+    steady, erratic = rng.normal(size=(2, 60)) ** 2
+    return stats.paired_rmse(steady, erratic * np.where(rng.random(60) < 0.02, 25.5, 0.5))
 
 
-def resplit(noise, failing=0.0, replicates=10):
+def resplit(rng, noise=normal, failing=0.0, replicates=10):
     """Each arm's search fits the table with one of two equally useful columns. A failed one keeps the mean."""
     x = rng.normal(size=(300, 2))
-    y, ratios = x.sum(axis=1) + noise(300), []
+    y, ratios = x.sum(axis=1) + noise(rng, 300), []
     for _ in range(replicates):
         held, scores = rng.permutation(300) < 60, []
         for column in x.T:
@@ -50,15 +102,313 @@ def resplit(noise, failing=0.0, replicates=10):
     return stats.arms([stats.Differences(ratios, overlap=0.25)])
 
 
-def same_items():
+def half_tied(rng):
+    return stats.arms([stats.Differences(rng.normal(size=10) * (rng.random(10) < 0.5))])
+
+
+def same_items(rng):
     """Each system has items that suit it, in every seed."""
     first, second = ((rng.random((3, 212)) < rng.beta(1.5, 0.5, 212)).mean(axis=0) for _ in range(2))
     return stats.paired(first, second)
 
 
-def discordant_items(effect):
+def discordant_items(rng, gain):
     draws = rng.random(212)
-    return stats.paired(draws < 0.1 - effect / 2, draws > 0.9 - effect / 2)
+    return stats.paired(draws < 0.1 - gain / 2, draws > 0.9 - gain / 2)
+
+
+def race(rng):
+    """Each candidate differs from a common pattern on some items, so that two differ on about 20%."""
+    accuracies = rng.normal(0.75, 0.02, 20)
+    common, own = rng.random(500), rng.random((20, 500))
+    right = np.where(rng.random((20, 500)) < 0.317, own, common) < accuracies[:, None]
+    racing, calls, done = np.arange(20), 0, 0
+    for stage, share in enumerate(stats.RACE):
+        calls, done = calls + len(racing) * (round(500 * share) - done), round(500 * share)
+        racing = racing[np.argsort(-right[racing, :done].sum(axis=1), kind="stable")][: stats.survivors(20, stage)]
+    return calls / right.size, right.sum(axis=1).max() - right[racing[0]].sum() <= 5, (right[0] != right[1]).mean()
+
+
+def single():
+    rng = np.random.default_rng(0)
+
+    def row(name, simulate, *arguments, truth=0.0, **options):
+        effects = [simulate(rng, *arguments, **options) for _ in range(FEW)]
+        show(name, np.mean([(better(each), covers(each, truth)) for each in effects], axis=0))
+
+    print("| Case | Supported | Interval covers |")
+    row("One search, 200 plain rows", equal_models, 200)
+    row("12 groups", equal_models, 240, grouped, np.arange(240) // 20)
+    row("Doubled rows", equal_models, 200, doubled, np.arange(200) // 2)
+    row("Time-ordered rows", equal_models, 200, drifting, units_of(np.arange(200), by_time=True))
+    row("60 rows, heavy tails", equal_models, 60, heavy(3))
+    row("60 rows, one model with rare large errors", rare_large_errors)
+    row("Arms, 10 re-splits of one table", resplit)
+    row("Arms, 30 re-splits", resplit, replicates=30)
+    row("Arms, heavy tails", resplit, heavy(2.5))
+    row("Arms, 20% failed searches", resplit, failing=0.2)
+    row("Arms, half the pairs tied", half_tied)
+    row("Fixed systems, 3 seeds on the same items", same_items)
+    row(
+        f"Real effect, fresh tables: {stats.arms_power(1, 1, 10, [0.0]):.1%} registered",
+        lambda rng: stats.arms([stats.Differences(rng.normal(1, 1, 10))]),
+        truth=1,
+    )
+    row(
+        f"Real effect, re-splits: {stats.arms_power(1.5, 1, 10, [0.25]):.1%} registered",
+        lambda rng: stats.arms([stats.Differences(rng.normal(1.5, 1, 10) + rng.normal(0, 0.5), overlap=0.25)]),
+        truth=1.5,
+    )
+    power = stats.items_power(212, 0.05, 0.2)
+    row(f"Real effect, 212 items: {power:.1%} registered", discordant_items, 0.05, truth=0.05)
+    print(
+        "Racing: {:.0%} of the calls, within a point in {:.1%}, at {:.0%} discordance".format(
+            *np.mean([race(rng) for _ in range(FEW)], axis=0)
+        )
+    )
+
+
+# More than one look.
+
+mcnemar = cache(stats.mcnemar)
+
+
+def looks_at_marks(rng):
+    """The p of ten winners against one baseline on one holdout, or 1 for a loss. All are equally good."""
+    baseline, *winners = rng.random((11, 500)) < rng.beta(1.5, 0.5, 500)
+    counts = zip((baseline > winners).sum(axis=1), (baseline < winners).sum(axis=1), strict=True)
+    return np.array([mcnemar(b, c) if c > b else 1.0 for b, c in counts])
+
+
+def looks_at_numbers(rng):
+    """The same for a paired t-test on 200 scores, with the ten tests made at once."""
+    baseline, *winners = rng.normal(size=(11, 200))
+    gains = winners - baseline
+    t = gains.mean(axis=1) / gains.std(axis=1, ddof=1) * np.sqrt(200)
+    return 2 * scipy.special.stdtr(199, -t)
+
+
+def ten_looks(rng, look):
+    """Whether any look confirms a gain by the rule, and whether any would at 0.05."""
+    ps = look(rng)
+    return (ps < [stats.look_level(k) for k in range(1, 11)]).any(), (ps < stats.ALPHA).any()
+
+
+def looks():
+    print("| Ten looks | By the rule | Each at 0.05 |")
+    show("500 items, right or wrong", rates(MANY, ten_looks, looks_at_marks))
+    show("200 continuous scores", rates(MANY, ten_looks, looks_at_numbers))
+
+
+# Scores that are no mean.
+
+
+def macro_f1(rng, items=200, classes=5):
+    """Two classifiers, each right on 70% or more, where each class is half as common as the last."""
+    shares = 0.5 ** np.arange(classes)
+    truth = np.tile(rng.choice(classes, items, p=shares / shares.sum()), 2)
+    cells = classes * truth + np.where(rng.random(2 * items) < 0.7, truth, rng.integers(classes, size=2 * items))
+
+    def score(rows):
+        table = np.bincount(cells[rows], minlength=classes**2).reshape(classes, classes)
+        return 2 * table.diagonal() @ (1 / np.maximum((table + table.T).sum(axis=0), 1)) / classes
+
+    effect = stats.swap_test(score, np.arange(items))
+    return better(effect), covers(effect)
+
+
+def median(rng, items=101):
+    latencies = np.exp(rng.normal(size=items) + rng.normal(0, 0.5, (2, items))).ravel()
+    effect = stats.swap_test(lambda rows: -np.sort(latencies[rows])[items // 2], np.arange(items))
+    return better(effect), covers(effect)
+
+
+def swaps():
+    print("| Swap test | Supported | Interval covers |")
+    show("Macro-F1, 200 items in 5 skewed classes", rates(500, macro_f1))
+    show("The median of 101 latencies", rates(500, median))
+
+
+# Stopping early.
+
+
+def stopped_marks(rng, gain, items=2000, margin=None):
+    """Whether the claim is shown, and the share of the items used. With a margin, the claim is "no worse"."""
+    test = stats.paired if margin is None else stats.paired_for_margin
+    counts, done = np.zeros(2, dtype=int), 0
+    for stage in stats.stages(items):
+        counts += discordant_counts(rng, stage.units - done, gain, 0.2)
+        done = stage.units
+        effect = tested_counts(test, *counts, done, stage.level)
+        if stats.settled(effect, margin, no_worse_suffices=True):
+            break
+    return stats.conclusion(effect, margin) in ("better", "no worse"), done / items
+
+
+def stopped_numbers(rng, items=400):
+    old, new = rng.normal(size=(2, items))
+    for stage in stats.stages(items):
+        effect = stats.paired(old[: stage.units], new[: stage.units], level=stage.level)
+        if stats.settled(effect):
+            break
+    return better(effect), stage.units / items
+
+
+def stopping():
+    print("| Stopping early | Shown | Items used |")
+    show("No gain, 400 continuous scores", rates(MANY, stopped_numbers))
+    show("No gain, 400 items", rates(MANY, stopped_marks, 0, 400))
+    show("No worse, at a loss equal to a margin of 3 points", rates(MANY, stopped_marks, -0.03, margin=0.03))
+    show("No gain, 2,000 items", rates(MANY, stopped_marks, 0))
+    for points in (3, 5, 10, 20):
+        power = stats.items_power(2000, points / 100, 0.2)
+        show(f"{points} points ({power:.1%} with all items)", rates(FEW, stopped_marks, points / 100))
+
+
+# Margins and guards, with the truth exactly at the limit.
+
+
+def margin_on_marks(rng, items, margin, discordance):
+    counts = discordant_counts(rng, items, -margin, discordance)
+    effect = tested_counts(stats.paired_for_margin, *counts, items, stats.ALPHA)
+    return stats.conclusion(effect, margin) in ("better", "no worse")
+
+
+def margin_on_groups(rng):
+    """60 groups of five items. Four in five items change as their group does."""
+    chances, units = [0.06, 0.93, 0.01], np.arange(300) // 5
+    shared, own = rng.choice([-1, 0, 1], 60, p=chances), rng.choice([-1, 0, 1], 300, p=chances)
+    change = np.where(rng.random(300) < 0.8, shared[units], own)
+    return stats.conclusion(stats.paired_for_margin(change <= 0, change >= 0, units), 0.05) in ("better", "no worse")
+
+
+def margin_on_ratings(rng):
+    """100 ratings, of which 95% tie."""
+    change = rng.choice([-1, 0, 1], 100, p=[0.04, 0.95, 0.01])
+    return stats.conclusion(stats.paired_for_margin(np.full(100, 4), 4 + change), 0.03) in ("better", "no worse")
+
+
+def latencies(rng, items, noise=0.5):
+    """Log-normal, by item and by call, with a mean of 1."""
+    return np.exp(rng.normal(-0.125, 0.5, items) + rng.normal(-(noise**2) / 2, noise, (2, items)))
+
+
+def guard_on_latency(rng, items, noise=0.5):
+    old, new = latencies(rng, items, noise)
+    return stats.guard(old, 1.1 * new, stats.Limit(0.1, relative=True)).status == "holds"
+
+
+def guard_on_cost(rng, items):
+    """The new system adds a log-normal cost, whose long tail a sample tends to miss."""
+    old = rng.uniform(5, 10, items)
+    return stats.guard(old, old + rng.lognormal(-0.5, 1, items), stats.Limit(1)).status == "holds"
+
+
+def guard_on_marks(rng, limit, chances):
+    """200 items, with these chances that only the old has a 1, only the new, both and neither."""
+    return guard_on_counts(tuple(rng.multinomial(200, chances)), limit)
+
+
+@cache
+def guard_on_counts(counts, limit):
+    return stats.guard(np.repeat([1, 0, 1, 0], counts), np.repeat([0, 1, 1, 0], counts), limit).status == "holds"
+
+
+def guard_with_stopping(rng, items=800):
+    """The gain itself is plain at every stage, so the guard alone decides when to stop."""
+    old, new = latencies(rng, items)
+    for stage in stats.stages(items, guarded=True):
+        found = stats.guard(
+            old[: stage.units], 1.1 * new[: stage.units], stats.Limit(0.1, True), None, stage.guard_level
+        )
+        if found.status != "cannot tell":
+            break
+    return found.status == "holds"
+
+
+def margins():
+    print("| A loss equal to the margin | No worse |")
+    show("100 items, 5 points, 20% discordance", rates(MANY, margin_on_marks, 100, 0.05, 0.2))
+    show("200 items, 2 points, 3% discordance", rates(MANY, margin_on_marks, 200, 0.02, 0.03))
+    show("1,000 items, 2 points, 20% discordance", rates(MANY, margin_on_marks, 1000, 0.02, 0.2))
+    show("60 groups of 5 items, 5 points", rates(MANY, margin_on_groups))
+    show("100 ratings, of which 95% tie", rates(MANY, margin_on_ratings))
+
+
+def guards():
+    print("| A guard at its limit | Holds |")
+    show("Latency +10%, 200 items", rates(MANY, guard_on_latency, 200))
+    show("Latency +10%, 50 items, very noisy calls", rates(MANY, guard_on_latency, 50, 1.0))
+    show("Latency +10%, 800 items, stopping early", rates(MANY, guard_with_stopping))
+    show("A log-normal added cost, 50 items", rates(MANY, guard_on_cost, 50))
+    show("A log-normal added cost, 200 items", rates(MANY, guard_on_cost, 200))
+    show("Accuracy -0.02, 200 items", rates(MANY, guard_on_marks, stats.Limit(-0.02), [0.06, 0.04, 0.9, 0]))
+    show("Refusals +50%, 200 items", rates(MANY, guard_on_marks, stats.Limit(0.5, True), [0.02, 0.05, 0.04, 0.89]))
+
+
+# Two equally good models on one table.
+
+
+def tree(rng, x, y, side):
+    """Both sides are the same randomised tree."""
+    model = ExtraTreeRegressor(max_depth=4, random_state=np.random.RandomState(rng.bit_generator))
+    with sklearn.config_context(skip_parameter_validation=True):
+        model.fit(x.astype("float32"), y, check_input=False)
+    return lambda rows: model.predict(rows.astype("float32"), check_input=False)
+
+
+def line(rng, x, y, side):
+    """Each side has one of two equally useful columns."""
+    slope, intercept = np.polyfit(x[:, side], y, 1)
+    return lambda rows: slope * rows[:, side] + intercept
+
+
+def one_table(rng, fit, rows=300):
+    """Whether a side is called better on RMSE, on the accuracy of the sign, and on RMSE by the rows alone."""
+    x = rng.normal(size=(rows, 4))
+    y, folds = x[:, 0] + x[:, 1] + rng.normal(size=rows), np.arange(rows) % stats.FOLDS
+    predicted = np.empty((2, rows))
+    for side, fold in np.ndindex(2, stats.FOLDS):
+        held = folds == fold
+        predicted[side, held] = fit(rng, x[~held], y[~held], side)(x[held])
+    squared, right = (predicted - y) ** 2, predicted * y > 0
+    effects = stats.paired_rmse_folds(*squared, folds), stats.paired_folds(*right, folds), stats.paired_rmse(*squared)
+    return [better(each) for each in effects]
+
+
+def tables():
+    print("| Two models on 300 rows | RMSE | Accuracy | RMSE, by rows alone |")
+    show("Two randomised trees", rates(FEW, one_table, tree))
+    show("Lines on two equally useful columns", rates(FEW, one_table, line))
+
+
+# A judge that leans.
+
+
+def leaning_judge(rng, accuracy, gain=0.0, labels=50, items=1000):
+    """It passes 10% of the old system's wrong answers, and 25% of the new one's. The systems share some luck."""
+    common, own = rng.random(items), rng.random((2, items))
+    right = np.where(rng.random((2, items)) < 0.3, own, common) < [[accuracy], [accuracy + gain]]
+    passed = right | (rng.random((2, items)) < [[0.1], [0.25]])
+    people = np.where(np.arange(items) < labels, right, np.nan)
+    judge_alone, labels_alone = (marks_show_gain(*each) for each in (passed, right[:, :labels]))
+    return better(stats.judged_gain(*passed, *people)), judge_alone, labels_alone
+
+
+def marks_show_gain(old, new):
+    only_old, only_new = np.count_nonzero(old > new), np.count_nonzero(new > old)
+    return only_new > only_old and mcnemar(only_old, only_new) < stats.ALPHA
+
+
+def judges():
+    print("| A leaning judge, 1,000 items | Corrected | The judge alone | The labels alone |")
+    for accuracy in (0.5, 0.7, 0.85):
+        show(f"No gain, {accuracy:.0%} accuracy, 50 labels", rates(MANY, leaning_judge, accuracy))
+    for labels in (50, 100, 200):
+        show(f"Ten points from 60%, {labels} labels", rates(FEW, leaning_judge, 0.6, 0.1, labels))
+
+
+# Whole searches on one noisy score.
 
 
 class Noisy:
@@ -82,67 +432,29 @@ class Editor:
         return Proposal(Rationale("none", "none", "none", "none"), f"edit {brief.seed}")
 
 
-def noisy_searches(gain, warm_up):
-    confirmed = 0
-    for seed in range(200):
-        task = {"kind": "__main__:Noisy", "gain": gain, "warm_up": warm_up, "seed": seed}
-        plan = Plan.parse({"task": task, "proposer": {"kind": "__main__:Editor"}, "seed": seed}, "The study")
-        with tempfile.TemporaryDirectory() as out, runner.start(plan, Path(), Path(out), runner.Means(1)) as engine:
-            runner.run(engine)
-            confirmed += engine.history.verdict["confirmed"]
-    print(f"| One noisy score, gain {gain}, warm-up {warm_up} (200 whole searches) | {confirmed / 200:.1%} | |")
+def noisy_search(gain, warm_up, seed):
+    task = {"kind": "__main__:Noisy", "gain": gain, "warm_up": warm_up, "seed": seed}
+    study = {"task": task, "proposer": {"kind": "__main__:Editor"}, "seed": seed}
+    # Each search stands for another user, so none may count as a second look by sharing a working folder.
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return truegain.run(study, out="run", workers=1).result["confirmed"]
 
 
-def race():
-    """Each candidate differs from a common pattern on some items, so that two differ on about 20%."""
-    accuracies = rng.normal(0.75, 0.02, 20)
-    common, own = rng.random(500), rng.random((20, 500))
-    right = np.where(rng.random((20, 500)) < 0.317, own, common) < accuracies[:, None]
-    racing, calls, done = np.arange(20), 0, 0
-    for stage, share in enumerate(stats.RACE):
-        calls, done = calls + len(racing) * (round(500 * share) - done), round(500 * share)
-        racing = racing[np.argsort(-right[racing, :done].sum(axis=1), kind="stable")][: stats.survivors(20, stage)]
-    return calls / right.size, right.sum(axis=1).max() - right[racing[0]].sum() <= 5, (right[0] != right[1]).mean()
+def noisy_searches():
+    jobs.write_report = lambda history, found: None  # hundreds of pages that nobody would open
+    print("| One noisy score, 200 whole searches | Confirmed |")
+    for gain, warm_up in ((0, 0), (0, 1), (1.5, 0)):
+        show(f"Gain {gain}, warm-up {warm_up}", np.mean([noisy_search(gain, warm_up, seed) for seed in range(200)]))
 
 
-print("| Case | Supported | Interval covers |")
-row("One search, 200 plain rows", lambda: equal_models(200))
-row(
-    "12 groups",
-    lambda: equal_models(240, lambda n: rng.normal(size=12).repeat(20) + rng.normal(size=n), np.arange(240) // 20),
-)
-row("Doubled rows", lambda: equal_models(200, lambda n: rng.normal(size=100).repeat(2), np.arange(200) // 2))
-row("Time-ordered rows", lambda: equal_models(200, drifting, units_of(np.arange(200), by_time=True)))
-row("60 rows, heavy tails", lambda: equal_models(60, lambda n: rng.standard_t(3, n)))
-row(
-    "60 rows, one model with rare large errors",
-    lambda: stats.paired_rmse(
-        rng.normal(size=60) ** 2, rng.normal(size=60) ** 2 * np.where(rng.random(60) < 0.02, 25.5, 0.5)
-    ),
-)
-row("Arms, 10 re-splits of one table", lambda: resplit(lambda n: rng.normal(size=n)))
-row("Arms, 30 re-splits", lambda: resplit(lambda n: rng.normal(size=n), replicates=30))
-row("Arms, heavy tails", lambda: resplit(lambda n: rng.standard_t(2.5, n)))
-row("Arms, 20% failed searches", lambda: resplit(lambda n: rng.normal(size=n), failing=0.2))
-row("Arms, half the pairs tied", lambda: stats.arms([stats.Differences(rng.normal(size=10) * (rng.random(10) < 0.5))]))
-row("Fixed systems, 3 seeds on the same items", same_items)
-power = stats.arms_power(1, 1, 10, [0.0])
-row(
-    f"Real effect, fresh tables: {power:.1%} registered",
-    lambda: stats.arms([stats.Differences(rng.normal(1, 1, 10))]),
-    1,
-)
-power = stats.arms_power(1.5, 1, 10, [0.25])
-row(
-    f"Real effect, re-splits: {power:.1%} registered",
-    lambda: stats.arms([stats.Differences(rng.normal(1.5, 1, 10) + rng.normal(0, 0.5), overlap=0.25)]),
-    1.5,
-)
-row(f"Real effect, 212 items: {stats.items_power(212, 0.05, 0.2):.1%} registered", lambda: discordant_items(0.05), 0.05)
-for case in ((0, 0), (0, 1), (1.5, 0)):
-    noisy_searches(*case)
-print(
-    "Racing: {:.0%} of the calls, within a point in {:.1%}, at {:.0%} discordance".format(
-        *np.mean([race() for _ in range(STUDIES)], axis=0)
-    )
-)
+PARTS = {
+    part.__name__: part for part in (single, looks, swaps, stopping, margins, guards, tables, judges, noisy_searches)
+}
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or PARTS
+    if not set(names) <= set(PARTS):
+        sys.exit(f"The parts are: {', '.join(PARTS)}")
+    for name in names:
+        PARTS[name]()
+        print()

@@ -1,0 +1,65 @@
+"""A few runs of the calibration benchmark's simulations, to catch a false rate that is plainly too high."""
+
+import runpy
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import scipy.stats
+
+from truegain import _stats as stats
+
+sim = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "calibration.py")))
+
+# For each: the right rate, the runs, and a simulation that says whether it passed falsely.
+CASES = {
+    "rows": (0.025, 600, lambda rng: sim.better(sim.equal_models(rng, 200))),
+    "groups": (0.025, 400, lambda rng: sim.better(sim.equal_models(rng, 240, sim.grouped, np.arange(240) // 20))),
+    "marks": (0.025, 600, lambda rng: sim.better(sim.discordant_items(rng, 0))),
+    "arms": (0.025, 100, lambda rng: sim.better(sim.resplit(rng))),
+    "looks": (0.05, 500, lambda rng: sim.ten_looks(rng, sim.looks_at_numbers)[0]),
+    "swaps": (0.025, 40, lambda rng: sim.median(rng)[0]),
+    "stopping": (0.025, 500, lambda rng: sim.stopped_marks(rng, 0, 400)[0]),
+    "margin": (0.025, 1000, lambda rng: sim.margin_on_marks(rng, 200, 0.02, 0.03)),
+    "guard": (0.05, 500, lambda rng: sim.guard_on_latency(rng, 200)),
+    "folds": (0.025, 100, lambda rng: sim.one_table(rng, sim.line)[0]),
+    "judge": (0.025, 400, lambda rng: sim.leaning_judge(rng, 0.6)[0]),
+}
+
+
+def plainly_too_high(case):
+    """A right test would pass falsely this often under one seed in a thousand."""
+    rate, runs, simulate = CASES[case]
+    return sim.rates(runs, simulate) > scipy.stats.binom.isf(0.001, runs, rate) / runs
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_false_rate_is_not_plainly_too_high(case):
+    assert not plainly_too_high(case)
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "wrong"),
+    [
+        pytest.param("groups", "paired_rmse", lambda old, new, units: stats.paired(new, old), id="units ignored"),
+        pytest.param("looks", "look_level", lambda k: stats.ALPHA, id="looks not counted"),
+        pytest.param(
+            "stopping",
+            "stages",
+            lambda units, right=stats.stages: [replace(stage, level=stats.ALPHA) for stage in right(units)],
+            id="every stage at 0.05",
+        ),
+        pytest.param(
+            "margin",
+            "paired_for_margin",
+            lambda *scores, level: stats.paired(*np.multiply(scores, 1.01)),
+            id="t on rare losses",
+        ),
+        pytest.param("judge", "judged_gain", lambda old, new, *labels: stats.paired(old, new), id="labels ignored"),
+    ],
+)
+def test_a_wrong_test_is_caught(monkeypatch, case, name, wrong):
+    monkeypatch.setattr(stats, name, wrong)
+    assert plainly_too_high(case)
