@@ -3,7 +3,8 @@
     python scripted_agent_server.py SCRIPT REQUESTS COMMAND...
 
 SCRIPT is a JSON list with a step for each request, and starts again when it ends. A step is a tool's
-name and input, a text that ends the turn, or an HTTP status. Each request's body goes to REQUESTS.
+name and input, a text that ends the turn, or an HTTP status. Each request's body goes to REQUESTS,
+and its path and headers to REQUESTS.heads.
 The port is fixed, because this runs in a network namespace of its own.
 """
 
@@ -26,7 +27,7 @@ def claude_events(step):
         block = {"type": "tool_use", "id": f"toolu_{next(numbers)}", "name": step[0], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
     usage = {"input_tokens": 1000, "output_tokens": 10}
-    message = {"id": f"msg_{next(numbers)}", "role": "assistant", "model": "claude-sonnet-4-5", "content": []}
+    message = {"id": f"msg_{next(numbers)}", "role": "assistant", "model": "scripted", "content": []}
     stop = {"stop_reason": "end_turn" if isinstance(step, str) else "tool_use"}
     return [
         {"type": "message_start", "message": {**message, "type": "message", "usage": usage}},
@@ -58,9 +59,12 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         with open(self.server.log, "ab") as log:
             log.write(body + b"\n")
+        with open(f"{self.server.log}.heads", "a") as log:
+            headers = {name.lower(): value for name, value in self.headers.items()}
+            log.write(json.dumps({"path": self.path, **headers}) + "\n")
         step = next(self.server.steps)
         if isinstance(step, int):
-            key = self.headers["X-Api-Key"] or self.headers["Authorization"]
+            key = f"{self.headers['X-Api-Key'] or self.headers['Authorization']} and {self.headers['X-Team-Token']}"
             error = {"type": "scripted", "message": f"Refused, with {key}"}
             self.reply(step, "application/json", json.dumps({"type": "error", "error": error}))
         else:

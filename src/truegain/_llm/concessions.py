@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from truegain._llm.dialects import Json
 from truegain._llm.failure import Failure
+from truegain._options import Json
 
 SMALLEST_LIMIT = 256  # tokens; a reply that may not be this long is not worth asking for
 

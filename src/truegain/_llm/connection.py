@@ -10,11 +10,12 @@ from typing import Any
 
 from truegain._errors import BadInput
 from truegain._llm.concessions import Concessions
-from truegain._llm.dialects import Answer, AnthropicMessages, ChatCompletions, Dialect, Json, Question, Responses
+from truegain._llm.dialects import Answer, AnthropicMessages, ChatCompletions, Dialect, Question, Responses
 from truegain._llm.failure import Failure
 from truegain._llm.reply import encodable
 from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._llm.spec import ModelSpec, is_loopback
+from truegain._options import Json
 
 CONNECT_SECONDS = 3.0
 MAX_ERROR_CHARACTERS = 600

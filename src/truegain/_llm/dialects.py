@@ -1,12 +1,11 @@
 """The three wire formats. Bodies stay plain JSON, because servers that copy an API copy it loosely."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from truegain._llm.reply import Messages, without_reasoning
 from truegain._llm.spec import ModelSpec
-
-Json = dict[str, Any]
+from truegain._options import Json
 
 ANTHROPIC_MAX_TOKENS = 16_000  # its API has no default
 CHARACTERS_PER_TOKEN = 4

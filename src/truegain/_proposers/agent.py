@@ -1,25 +1,23 @@
 """What coding agents share: a fresh workspace, the rationale first, and only then the edit."""
 
 import json
-import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
 from truegain._context import Context
 from truegain._errors import BadInput, Outage
 from truegain._llm import ModelSpec
-from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._options import Json, Options
 from truegain._proposers import workspace
 from truegain._proposers.designer import designer_template
 from truegain._proposers.proposal_text import BadProposal
+from truegain._proposers.provider import Provider
 from truegain._records import Brief, Proposal, Rationale, Usage
 
 FIRST = (
@@ -41,6 +39,7 @@ class Work:
     """One proposal's two phases."""
 
     folder: Path
+    provider: Provider
     session: str | None = None
     transcript: str = ""
     usage: Usage = field(default_factory=Usage)  # both programs report totals over the session
@@ -59,11 +58,15 @@ class Agent(ABC):
         self._sandbox = context.sandbox
 
     @abstractmethod
-    def command(self, work: Work, writable: str) -> tuple[list[str], dict[str, str]]:
-        """The arguments and the added variables of a phase that may write in one folder alone."""
+    def provider(self) -> Provider:
+        """The one that the options name, or else the one in the user's settings."""
 
     @abstractmethod
-    def take(self, work: Work, events: Sequence[Mapping[str, Any]]) -> str | None:
+    def command(self, work: Work, writable: str) -> list[str]:
+        """The arguments of a phase that may write in one folder alone."""
+
+    @abstractmethod
+    def take(self, work: Work, events: Sequence[Json]) -> str | None:
         """Note what a phase's events say. Returns what its service complained of, if it failed."""
 
     def instruction_files(self) -> list[Path]:
@@ -72,48 +75,50 @@ class Agent(ABC):
 
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
         self._meter.check()
+        provider = self.provider()
         # Outside the run folder, so that no path leads from the workspace to the ledger.
         with self._sandbox.scratch() as scratch:
-            work = Work(scratch.resolve())
+            work = Work(scratch.resolve(), provider)
             files = workspace.write_workspace(brief, work.folder, self._template)
             rationale = source = failure = None
             try:
                 self._phase(work, "rationale", FIRST)
-                seal(rationale := hidden_rationale(workspace.read_rationale(work.folder)))
+                seal(rationale := hidden_rationale(workspace.read_rationale(work.folder), provider))
                 self._phase(work, "candidate", SECOND.format(path=workspace.candidate_path(brief)))
-                source = hidden(workspace.read_candidate(work.folder, brief))
+                source = provider.hidden(workspace.read_candidate(work.folder, brief))
             except BadProposal as flaw:
                 failure = str(flaw)
             finally:
                 self._meter.add(work.usage)
         files |= {"transcript.jsonl": work.transcript} | ({"read.txt": "\n".join(work.read)} if work.read else {})
         for path in filter(Path.is_file, self.instruction_files()):
-            files[f"loaded-{path.name}"] = hidden(path.read_text("utf-8", "replace"))
+            files[f"loaded-{path.name}"] = provider.hidden(path.read_text("utf-8", "replace"))
             files["warnings.txt"] = f"The agent also loaded your own {path.name}, which is kept with each trial."
         return Proposal(rationale, source, failure, work.usage, files, self.confinement)
 
     def _phase(self, work: Work, writable: str, prompt: str) -> None:
-        arguments, added = self.command(work, writable)
+        arguments, provider = self.command(work, writable), work.provider
         code, printed, complaints = self._sandbox.run_command(
-            [self._program, *arguments], work.folder, self._timeout, os.environ | added, prompt
+            [self._program, *arguments], work.folder, self._timeout, provider.environment, prompt
         )
-        work.transcript += hidden(printed)
-        complaint = self.take(work, _events(hidden(printed)))
+        work.transcript += provider.hidden(printed)
+        complaint = self.take(work, _events(provider.hidden(printed)))
         if code is None:
             raise BadProposal(f"The agent passed its time limit of {self._timeout:g} s.")
         if complaint or not work.session:
-            words = " ".join((complaint or hidden(complaints) or f"it exited with code {code}").split())[-500:]
+            said = provider.hidden_complaint(complaint or complaints) or f"it exited with code {code}"
+            words = " ".join(said.split())[-500:]
             is_users = not complaint or _USERS_FAULT.search(words)
             raise (BadInput if is_users else Outage)(f"{self.program} failed, and no trial was spent: {words}")
 
 
 def hidden(text: str) -> str:
     """The text without any key of the environment's."""
-    return redact(text, distinctive(secrets_in(os.environ)))
+    return Provider().hidden(text)
 
 
-def hidden_rationale(rationale: Rationale) -> Rationale:
-    return Rationale(*map(hidden, astuple(rationale)))
+def hidden_rationale(rationale: Rationale, provider: Provider | None = None) -> Rationale:
+    return Rationale(*map(provider.hidden if provider else hidden, astuple(rationale)))
 
 
 def _events(printed: str) -> list[Json]:

@@ -1,13 +1,19 @@
 """Claude Code as the proposer, with file tools alone, kept to its workspace by its own permissions."""
 
+import json
 import os
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pydantic import PositiveFloat, PositiveInt
 
 from truegain._context import Context
+from truegain._options import Json
 from truegain._proposers.agent import Agent, AgentOptions, Work
+from truegain._proposers.provider import Provider, read_settings, secrets_among, table
 from truegain._records import Usage
 
 FLAGS = """
@@ -16,6 +22,17 @@ FLAGS = """
 """
 VARIABLES = {"CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1"}
 READ_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+
+KEY_PROGRAMS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
+_OTHER_PROVIDER = re.compile(r"ANTHROPIC_BASE_URL|CLAUDE_CODE_USE_(BEDROCK|MANTLE|VERTEX|FOUNDRY|ANTHROPIC_\w+)")
+_PROVIDER_VARIABLE = re.compile(
+    rf"""{_OTHER_PROVIDER.pattern}
+    | (ANTHROPIC|AWS|AZURE|GOOGLE|GCLOUD|CLOUD_ML|VERTEX_REGION)_\w+
+    | CLAUDE_CODE_(SKIP_\w+_AUTH|CLIENT_\w+|OAUTH_TOKEN|API_KEY_HELPER_TTL_MS|MAX_OUTPUT_TOKENS|MAX_RETRIES)
+    | CLAUDE_CODE_DISABLE_(EXPERIMENTAL_BETAS|NONESSENTIAL_TRAFFIC) | DISABLE_PROMPT_CACHING\w* | API_TIMEOUT_MS
+    | (?i:(HTTPS?|NO)_PROXY) | NODE_EXTRA_CA_CERTS""",
+    re.VERBOSE,
+)
 
 
 class ClaudeCodeOptions(AgentOptions):
@@ -31,17 +48,27 @@ class ClaudeCodeProposer(Agent):
         self._options = ClaudeCodeOptions.parse(options, "The claude-code proposer")
         super().__init__(self._options, context)
 
-    def command(self, work: Work, writable: str) -> tuple[list[str], dict[str, str]]:
+    def provider(self) -> Provider:
+        # The key for the user's own gateway must not go to another address.
+        url = self._options.base_url
+        own = Provider(variables={"ANTHROPIC_BASE_URL": url}) if url else _users_provider()
+        # Left alone, it retries a dead server for three minutes.
+        retries = {"CLAUDE_CODE_MAX_RETRIES": os.environ.get("CLAUDE_CODE_MAX_RETRIES", "3")}
+        return replace(own, variables=retries | own.variables | VARIABLES)
+
+    def command(self, work: Work, writable: str) -> list[str]:
         options = self._options
         arguments = [*FLAGS.split(), "--allowedTools", f"Edit(./{writable}/**)"]
         arguments += ["--max-turns", str(options.max_turns), "--max-budget-usd", str(options.max_money)]
-        arguments += [f"--model={options.model}"] * bool(options.model)
-        arguments += ["--resume", work.session] if work.session else []
-        # Left alone, it retries a dead server for three minutes.
-        added = VARIABLES | {"CLAUDE_CODE_MAX_RETRIES": os.environ.get("CLAUDE_CODE_MAX_RETRIES", "3")}
-        return arguments, added | ({"ANTHROPIC_BASE_URL": options.base_url} if options.base_url else {})
+        if work.provider.settings:
+            arguments += ["--settings", json.dumps(work.provider.settings)]
+        if options.model:
+            arguments.append(f"--model={options.model}")
+        if work.session:
+            arguments += ["--resume", work.session]
+        return arguments
 
-    def take(self, work: Work, events: Sequence[Mapping[str, Any]]) -> str | None:
+    def take(self, work: Work, events: Sequence[Json]) -> str | None:
         for event in events:
             work.session = event.get("session_id", work.session)
             match event:
@@ -60,3 +87,20 @@ class ClaudeCodeProposer(Agent):
                     if event.get("is_error") and not event.get("subtype", "").startswith("error_max"):
                         return f"{event.get('api_error_status') or ''} {event.get('result') or event.get('errors')}"
         return None
+
+
+def _users_provider() -> Provider:
+    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    settings = read_settings(home / "settings.json", json.loads)
+    variables = {
+        name: value if isinstance(value, str) else json.dumps(value)
+        for name, value in table(settings.get("env")).items()
+        if _PROVIDER_VARIABLE.fullmatch(name)
+    }
+    environment = os.environ | variables
+    carried = {name: settings[name] for name in KEY_PROGRAMS if name in settings}
+    fetches_key = bool(carried)
+    if any(map(_OTHER_PROVIDER.fullmatch, environment)):  # which may have its own names for models
+        carried |= {name: settings[name] for name in ("model", "modelOverrides") if name in settings}
+    headers = re.findall(r"^([^:\n]+):(.*)", environment.get("ANTHROPIC_CUSTOM_HEADERS", ""), re.MULTILINE)
+    return Provider(carried, variables, secrets_among(dict(headers)), fetches_key)
