@@ -112,6 +112,7 @@ def test_a_prompt_that_fits_only_alone_is_asked_again_alone(serve):
         (failure(400, "the request exceeds the available context size"), PromptTooLong),
         (failure(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 31538."), PromptTooLong),
         (failure(429, "insufficient_quota"), Outage),
+        (failure(429, "enforced_spend_limit_reached"), Outage),
         (failure(402, "no credit"), Outage),
         (failure(404, "no model"), BadInput),
     ],

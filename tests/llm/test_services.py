@@ -28,6 +28,13 @@ def test_tokens_that_the_provider_had_cached_cost_less(serve):
     assert money < listed_price("gpt-5", 100_000, 10) / 5
 
 
+@pytest.mark.parametrize(("details", "ratio"), [({"cache_write_tokens": 1000}, 1.25), ({"cached_tokens": 2000}, 0)])
+def test_writing_to_that_cache_costs_more_and_impossible_counts_have_no_price(details, ratio, serve):
+    usage = cost(serve, {"prompt_tokens": 1000, "prompt_tokens_details": details}, model="claude-sonnet-5-5")
+    assert usage.money == pytest.approx(ratio * listed_price("claude-sonnet-5-5", 1000, 0), rel=0.01)
+    assert usage.unpriced_calls == (0 if ratio else 1)
+
+
 def test_thinking_that_shows_only_in_the_total_is_paid_for(serve):
     usage = cost(serve, {"prompt_tokens": 20, "completion_tokens": 5, "total_tokens": 525}, output_price=1e6)
     assert (usage.output_tokens, usage.money) == (505, 505)

@@ -42,6 +42,7 @@ class Answer:
     input_tokens: int | None = None
     output_tokens: int | None = None
     reused_tokens: int = 0  # those of the input that the provider had cached
+    stored_tokens: int = 0  # and those that it cached now
     money: float | None = None
     warnings: tuple[str, ...] = ()  # of what the request had to go without
 
@@ -105,6 +106,7 @@ class ChatCompletions:
             input_tokens=read,
             output_tokens=written,
             reused_tokens=reused or 0,
+            stored_tokens=_count(usage, "prompt_tokens_details", "cache_write_tokens") or 0,
             money=_money(usage),
         )
 
@@ -130,11 +132,12 @@ class Responses:
         return Answer(
             text=_text_of(parts, "output_text"),
             model=_model(body),
-            cut_off=stop == "max_output_tokens",
+            cut_off=stop not in (None, "content_filter"),
             refused=stop == "content_filter" or any(part.get("type") == "refusal" for part in parts),
             input_tokens=_count(usage, "input_tokens"),
             output_tokens=_count(usage, "output_tokens"),
             reused_tokens=_count(usage, "input_tokens_details", "cached_tokens") or 0,
+            stored_tokens=_count(usage, "input_tokens_details", "cache_write_tokens") or 0,
             money=_money(usage),
         )
 
@@ -160,15 +163,17 @@ class AnthropicMessages:
     def answer(self, body: Json) -> Answer:
         usage = body.get("usage") or {}
         reused = _count(usage, "cache_read_input_tokens") or 0
-        fresh = (_count(usage, "input_tokens") or 0) + (_count(usage, "cache_creation_input_tokens") or 0)
+        stored = _count(usage, "cache_creation_input_tokens") or 0
+        fresh = _count(usage, "input_tokens") or 0
         return Answer(
             text=_text_of(body["content"], "text"),
             model=_model(body),
             cut_off=body.get("stop_reason") in ("max_tokens", "model_context_window_exceeded"),
             refused=body.get("stop_reason") == "refusal",
-            input_tokens=fresh + reused or None,
+            input_tokens=(fresh + reused + stored) or None,
             output_tokens=_count(usage, "output_tokens"),
             reused_tokens=reused,
+            stored_tokens=stored,
         )
 
 

@@ -12,7 +12,7 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _BUSY = re.compile(r"overloaded|loading model", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|spend.limit", re.IGNORECASE)
 _FILTERED = re.compile(r"content[ _](filter|policy)|moderation|invalid_prompt", re.IGNORECASE)
 
 

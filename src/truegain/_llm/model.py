@@ -170,7 +170,10 @@ class Model:
     def _usage(self, question: Question, answer: Answer, seconds: float) -> Usage:
         read = answer.input_tokens or question.likely_tokens
         written = answer.output_tokens or likely_tokens(len(answer.text))
-        money = price(self._spec, read, written, answer.reused_tokens) if answer.money is None else answer.money
+        money = answer.money
+        if money is None:
+            reused, stored = answer.reused_tokens, answer.stored_tokens
+            money = price(self._spec, read, written, reused_tokens=reused, stored_tokens=stored)
         return Usage(1, read, written, money or 0.0, seconds, unpriced_calls=int(money is None))
 
     def _warnings(self, answer: Answer, prompt_cut: bool) -> tuple[str, ...]:
