@@ -1,5 +1,6 @@
 """Servers that fail, turn requests away or reject a part of them."""
 
+import math
 import threading
 import time
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from calls import ask_all, client, numbered
 from scripted import FixedWindow, TokenBucket, completion, failure, limited
 from truegain._errors import BadInput, Outage
 from truegain._llm import Models, PromptTooLong
+from truegain._llm.gate import Pace
 
 CROWDED = failure(500, "Context size has been exceeded.")
 
@@ -78,6 +80,26 @@ def test_concurrency_falls_to_what_the_server_allows_and_rises_again(serve):
     server.script = load.up_to(99, None)
     ask_all(own, numbered(96))
     assert max(load.seen[-50:]) > 3
+
+
+def paced_seconds(requests, interval):
+    """On a made-up clock, against a server that admits one request in each interval and rounds its waits up."""
+    pace, now, ready = Pace(), 0.0, 0.0
+    while requests:
+        gap = pace.start()
+        if now < ready:
+            wait = math.ceil(ready - now)
+            pace.turned_away()
+            pace.spell_begins(now, wait)
+            now += max(wait, gap)
+        else:
+            requests, ready = requests - 1, now + interval
+            now += gap
+    return now
+
+
+def test_a_wait_that_is_rounded_up_does_not_waste_the_rate():
+    assert paced_seconds(500, 1.2) < 500 * 1.2 / 0.8
 
 
 def test_retry_after_is_obeyed(serve):

@@ -10,7 +10,41 @@ FALL = 0.7  # the share of the requests at once that is left after a server turn
 RISE = 1.0  # the requests added for each round that succeeds
 CROWDED_RISE = 0.1  # slower, because a full context ends every request under way
 POLL_SHARE = 0.15  # a busy server is asked again after this share of the wait so far
+FIRST_POLL_SHARE = 0.8  # and the first time, after this share of the wait before
 SHORTEST_POLL, LONGEST_POLL = 0.05, 2.0
+STARVED_SPELLS, PACED_REQUESTS, GAP_GROWTH = 3, 60, 1.1
+
+
+class Pace:
+    """The gap between requests to a server that admits them one by one.
+
+    Retry-After is rounded up to whole seconds, so there it is quicker to wait unasked than to be turned away.
+    """
+
+    def __init__(self) -> None:
+        self._gap = self._longest_gap = 0.0
+        self._paced = 0  # requests still to be spaced out, before the server is tried at full speed again
+        self._admitted = 0  # since the last busy spell began
+        self._starved = 0  # spells in a row with no more than one request admitted between them
+        self._last_spell = -math.inf
+
+    def start(self) -> float:
+        """Note a request, and give the gap that should follow it."""
+        self._admitted += 1
+        self._paced = max(0, self._paced - 1)
+        return self._gap if self._paced else 0.0
+
+    def turned_away(self) -> None:
+        self._admitted -= 1
+
+    def spell_begins(self, now: float, wait: float) -> None:
+        self._starved = self._starved + 1 if self._admitted <= 1 and wait >= 1 else 0
+        if self._paced:
+            self._gap = min(self._longest_gap, GAP_GROWTH * self._gap)
+        elif self._starved >= STARVED_SPELLS:
+            self._longest_gap = min(now - self._last_spell, wait + 1)
+            self._gap, self._paced = self._longest_gap / 2, PACED_REQUESTS
+        self._admitted, self._last_spell = 0, now
 
 
 class Gate:
@@ -21,7 +55,9 @@ class Gate:
         self._rise = RISE
         self._fell_at = -math.inf
         self._lone = 0  # requests that want the server to themselves, waiting or running
-        self._opens_at = -math.inf
+        self._pace = Pace()
+        self._opens_at = -math.inf  # by the server's word, or by the pace
+        self._polls_at = -math.inf  # by our guess at the end of a busy spell
         self._busy_since: float | None = None
         self._last_wait = 0.0
 
@@ -31,14 +67,15 @@ class Gate:
         with self._changed:
             self._lone += alone
             while True:
-                closed_for = self._opens_at - time.monotonic()
+                closed_for = max(self._opens_at, self._polls_at) - time.monotonic()
                 if closed_for <= 0 and self._has_room(concurrency, alone):
                     break
                 self._changed.wait(closed_for if closed_for > 0 else None)
             self._running += 1
             started = time.monotonic()
+            self._opens_at = started + self._pace.start()
             if self._busy_since is not None:  # one at a time finds out whether it is still busy
-                self._opens_at = started + self._poll(started - self._busy_since)
+                self._polls_at = started + self._poll(started - self._busy_since)
         try:
             yield started
         finally:
@@ -52,17 +89,20 @@ class Gate:
             self._limit += self._rise / self._limit
             if self._busy_since is not None and started > self._busy_since:
                 self._last_wait = started - self._busy_since
-                self.open()
+                self._busy_since, self._polls_at = None, -math.inf
 
     def busy(self, started: float, concurrency: int, wait: float) -> None:
         """The server turned a request away, so all pause: for as long as it asks, or about as long as last time."""
         with self._changed:
             now = time.monotonic()
+            self._pace.turned_away()
+            self._opens_at = max(self._opens_at, now + wait)
             if self._busy_since is None:
                 self._busy_since = now
+                self._pace.spell_begins(now, wait)
                 self._fall(started, concurrency, RISE)
-                wait = wait or min(LONGEST_POLL, 0.8 * self._last_wait)
-            self._opens_at = max(self._opens_at, now + wait, now + self._poll(now - self._busy_since))
+                self._polls_at = now + (wait or min(LONGEST_POLL, FIRST_POLL_SHARE * self._last_wait))
+            self._polls_at = max(self._polls_at, now + self._poll(now - self._busy_since))
 
     def crowded(self, started: float, concurrency: int) -> None:
         with self._changed:
@@ -70,7 +110,8 @@ class Gate:
 
     def open(self) -> None:
         with self._changed:
-            self._busy_since, self._opens_at = None, -math.inf
+            self._busy_since, self._pace = None, Pace()
+            self._opens_at = self._polls_at = -math.inf
             self._changed.notify_all()
 
     def _has_room(self, concurrency: int, alone: bool) -> bool:
