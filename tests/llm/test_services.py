@@ -1,10 +1,12 @@
 """Each service's own format and prices, and the way to it."""
 
+import re
 import sys
 
 import pytest
 
 from calls import client
+from kit import ROOT
 from scripted import completion, failure
 from truegain._errors import BadInput
 from truegain._llm import Models, ModelSpec
@@ -158,3 +160,12 @@ def test_a_providers_key_is_not_sent_to_another_server(monkeypatch):
     assert ModelSpec(model="m", base_url="http://127.0.0.1:1/v1").key() is None
     with pytest.raises(BadInput, match="no password"):
         ModelSpec.parse({"model": "m", "base_url": "http://me:secret@127.0.0.1:1/v1"}, "The model")
+
+
+def test_hosted_models_are_named_on_one_page():
+    """They are retired, and one page is easy to keep current."""
+    folders = [ROOT / "docs", ROOT / "examples", ROOT / "src/truegain/_starters"]
+    files = [file for folder in folders for file in folder.rglob("*") if file.suffix in (".md", ".toml", ".py")]
+    hosted = re.compile(r"\b(gpt|gemini|claude-(opus|sonnet|haiku))-\d")
+    naming = [file.name for file in [ROOT / "README.md", *files] if hosted.search(file.read_text("utf-8"))]
+    assert naming == ["proposers.md"]
