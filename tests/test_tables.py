@@ -54,7 +54,8 @@ def test_a_month_is_its_first_day_and_a_season_stays_text(spelling):
     months, seasons = pd.date_range("2023-05-01", periods=12, freq="MS"), [f"20{n}-{n + 1}" for n in range(10, 22)]
     pd.DataFrame({"month": months.strftime(spelling), "season": seasons}).to_csv("months.csv", index=False)
     found = read_table("months.csv")
-    assert found.month.tolist() == months.tolist() and found.season.tolist() == seasons
+    assert found.month.tolist() == months.tolist()
+    assert found.season.tolist() == seasons
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -111,4 +112,5 @@ def test_files_that_disagree_on_a_unit_are_refused(cells):
 
 
 def test_a_bare_number_takes_the_unit_of_the_others():
-    assert joined("4 kg", "5", "6 kg") == [4, 5, 6] and joined("4%", "0", "5%") == [4, 0, 5]
+    assert joined("4 kg", "5", "6 kg") == [4, 5, 6]
+    assert joined("4%", "0", "5%") == [4, 0, 5]

@@ -1,8 +1,10 @@
 """Users' files in, a DataFrame out."""
 
+from truegain._tables.dates import days_since_1970
 from truegain._tables.names import column
 from truegain._tables.read import read_table, read_tables
+from truegain._tables.text import TEXT, words
 from truegain._tables.values import Units
 from truegain._tables.write import csv_text
 
-__all__ = ["Units", "column", "csv_text", "read_table", "read_tables"]
+__all__ = ["TEXT", "Units", "column", "csv_text", "days_since_1970", "read_table", "read_tables", "words"]

@@ -7,26 +7,24 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from truegain._errors import BadInput
-from truegain._tables.sheet import SAMPLE_ROWS, Row, Sheet, filled, sheet_of
+from truegain._tables.sheet import MAX_ROWS, SAMPLE_CHARACTERS, SAMPLE_ROWS, Row, check_size, filled
 
 # In order of preference: commas also stand in numbers and prose, and so fit by chance most often.
 _SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _NUMBER = re.compile(r"[-+]?[\d.]+(,[\d.]+)*")
-_SAMPLE_CHARACTERS = 2_000_000
+_CHUNK_CHARACTERS = 8_000_000
 
 csv.field_size_limit(2**31 - 1)  # the default is too small for a document in a cell
 
 
-def read_delimited(text: str) -> Sheet:
-    separator = _separator(text[:_SAMPLE_CHARACTERS])
-    return sheet_of(_rows(text, separator), "line", separator)
-
-
-def _separator(sample: str) -> str:
+def separator_of(text: str) -> str:
     """The one that cuts the most rows into the same number of cells."""
+    sample = text[:SAMPLE_CHARACTERS]
     lines = sample.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
     if told := re.fullmatch(r"sep=(.)", lines[0]):
         return told[1]
@@ -45,7 +43,9 @@ def _fit(sample: str, separator: str) -> int:
     return max(split.values())
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def delimited_rows(text: str, separator: str) -> Iterator[Row]:
+    if text.count("\n") > MAX_ROWS:
+        check_size(_row_ends(text) - SAMPLE_ROWS, 0)  # less a title and the header
     lines = (line[0] for line in _LINE.finditer(text))
     # Strict, or a quote that is never closed would swallow the rows after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -59,3 +59,16 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
             f"line {number} has a quote that does not close at the end of its cell. "
             'Put quotes around the whole cell, and write a quote inside it as "".'
         ) from None
+
+
+def _row_ends(text: str) -> int:
+    """Line breaks outside quotes that end a row with something in it. Parsing would take a hundred times as long."""
+    count, quotes = 0, 0
+    for start in range(0, len(text), _CHUNK_CHARACTERS):
+        chunk = text[start : start + _CHUNK_CHARACTERS].encode().translate(None, f" {_SEPARATORS}".encode())
+        codes = np.frombuffer(chunk, np.uint8)
+        breaks = codes == ord("\n")
+        quoted = np.logical_xor.accumulate(codes == ord('"')) ^ bool(quotes % 2)
+        count += int(np.count_nonzero(breaks[1:] & ~breaks[:-1] & ~quoted[1:]))
+        quotes += chunk.count(b'"')
+    return count

@@ -1,7 +1,6 @@
 """A file's format is told from its content, since names mislead: many an `.xls` is text."""
 
 import gzip
-import io
 import json
 import re
 import unicodedata
@@ -13,30 +12,34 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from bs4 import UnicodeDammit
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from truegain._errors import BadInput
-from truegain._tables.delimited import read_delimited
+from truegain._tables.delimited import delimited_rows, separator_of
 from truegain._tables.names import tidy_names
 from truegain._tables.records import read_records
-from truegain._tables.sheet import Sheet, check_size, filled, sheet_of
+from truegain._tables.sheet import MAX_BYTES, Sheet, check_bytes, check_size, sheet_of
+from truegain._tables.text import TEXT
+from truegain._tables.versions import Steps, through
+from truegain._tables.workbook import workbook_rows
 
-MAX_BYTES = 1_000_000_000  # after unpacking
 # Tried in order, after any byte order mark. Guessing by statistics misreads tables, which are mostly digits.
 _ENCODINGS = ["utf-8", "cp949", "cp1252"]
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\[\]])')
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, steps: Steps) -> Sheet:
     content = _content(path)
     if content.startswith(b"PAR1") and b"\0" in content:
         return _read_parquet(content)
     if content.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        return _read_workbook(content)
+        rows = workbook_rows(through(steps.workbook, content))
+        return sheet_of(through(steps.rows, rows), "row")
     text = _decode(content)
     if _JSON.match(text) or {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])):
         return read_records(text)
-    return read_delimited(text)
+    text = through(steps.delimited, text)
+    separator = separator_of(text)
+    return sheet_of(through(steps.rows, delimited_rows(text, separator)), "line", separator)
 
 
 def cell_text(value: Any) -> str:
@@ -52,8 +55,7 @@ def _content(path: Path) -> bytes:
             content = (gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file).read(MAX_BYTES + 1)  # noqa: SIM115
     except (OSError, EOFError, zlib.error) as error:
         raise BadInput(f"it cannot be read: {getattr(error, 'strerror', None) or error}.") from None
-    if len(content) > MAX_BYTES:
-        raise BadInput(f"it is larger than the limit of {MAX_BYTES // 10**6:,} MB.")
+    check_bytes(len(content))
     return content
 
 
@@ -63,26 +65,6 @@ def _decode(content: bytes) -> str:
     if decoded.original_encoding is None or decoded.contains_replacement_characters or text.count("\0") > len(text) / 4:
         raise BadInput("it is not text, Parquet or a workbook. Save it as CSV in UTF-8.")
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _read_workbook(content: bytes) -> Sheet:
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        grids = {name: _grid(book, name) for name in shown}
-    except CalamineError as error:
-        raise BadInput(f"it is not a workbook that can be opened ({error}). Unpack it, or save it as CSV.") from None
-    tables = [name for name, grid in grids.items() if sum(filled(row) > 1 for row in grid[:200]) > 1]
-    if len(tables) > 1:
-        raise BadInput(f"the sheets {', '.join(map(repr, tables))} each hold a table. Hide or delete all but one.")
-    grid = grids[tables[0]] if tables else max(grids.values(), key=len, default=[])
-    return sheet_of(enumerate(grid, 1), "row")
-
-
-def _grid(book: CalamineWorkbook, name: str) -> list[list[str]]:
-    """A workbook keeps every number as a float, so the label 7 comes as 7.0."""
-    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-    return [[str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in rows]
 
 
 def _read_parquet(content: bytes) -> Sheet:
@@ -99,5 +81,5 @@ def _read_parquet(content: bytes) -> Sheet:
 
 def _texts(values: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_nested(values.type):
-        return pd.Series(map(cell_text, values.to_pylist()), dtype="str")
-    return pd.Series(values.cast(pa.large_string()).fill_null(""), dtype="str")
+        return pd.Series(map(cell_text, values.to_pylist()), dtype=TEXT)
+    return pd.Series(pd.array(values.cast(pa.large_string()).fill_null(""), dtype=TEXT))

@@ -1,5 +1,6 @@
 """Column names, which match whatever their case or spaces."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -16,8 +17,14 @@ def column(frame: pd.DataFrame, name: str, role: str) -> str:
     if len(found) > 1:
         raise BadInput(f"The {role} column {name!r} could be {' or '.join(map(repr, found))}. Spell it exactly.")
     if not found:
-        raise BadInput(f"There is no column {name!r} ({role}). {suggest(name, map(str, frame.columns))}")
+        raise BadInput(f"There is no column {name!r} ({role}). {_hint(name, list(map(str, frame.columns)))}")
     return found[0]
+
+
+def _hint(name: str, names: list[str]) -> str:
+    if names and all(re.fullmatch(r"column \d+", other) for other in names):
+        return f"The file has no header row, so its columns are named {names[0]!r} to {names[-1]!r}."
+    return suggest(name, names)
 
 
 def matches(name: str, names: Iterable[str]) -> list[str]:

@@ -1,19 +1,41 @@
 """Numbers as people write them: 1,234.5 and 1.234,5 and (12) and $5 and 12 kg."""
 
+import re
+
 import pandas as pd
 import pyarrow as pa
 
+MEASUREMENTS = 20  # more different whole numbers than this are not codes for categories
 _PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:inf|infinity))"
 # For each decimal mark, the numbers that can be written with it. Groups of two are India's.
 _WRITTEN = {
     ".": rf"{_PLAIN}|[-+]?[1-9]\d{{0,2}}(?:(?:,\d\d)*,\d{{3}}|(?:[, ']\d{{3}})+)(?:\.\d*)?",
     ",": r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?|(?i:inf|infinity))",
 }
+_GROUPING = {".": r"^\+|[ ',]", ",": r"^\+|[ '.]"}
 _UNIT = r"[$€£¥₩₹] ?| ?[$€£¥₩₹%원円元]$| [A-Za-z°µμ][A-Za-z/]{0,7}[23]?$"
 
 
+def is_number(cell: str) -> bool:
+    return any(re.fullmatch(pattern, cell) for pattern in _WRITTEN.values())
+
+
+def roughly(number: str) -> float:
+    """Its value, with a comma as the decimal mark only where it can be nothing else."""
+    mark = "." if re.fullmatch(_WRITTEN["."], number) else ","
+    return float(re.sub(_GROUPING[mark], "", number).replace(",", "."))
+
+
+def in_digits(cells: pd.Series) -> pd.Series | None:
+    """The cells as Python writes numbers, if all are numbers in one unit."""
+    if is_plain(cells):
+        return cells
+    cells, _ = bare(cells)
+    return next((_digits(cells, mark) for mark, fit in fits(cells).items() if fit.all()), None)
+
+
 def is_plain(cells: pd.Series) -> bool:
-    return bool(cells.str.fullmatch(_PLAIN).all())
+    return bool(cells.str.fullmatch(f"(?:{_PLAIN})").all())
 
 
 def bare(cells: pd.Series) -> tuple[pd.Series, str]:
@@ -32,11 +54,15 @@ def fits(cells: pd.Series) -> dict[str, pd.Series]:
 
 def is_code(cells: pd.Series) -> bool:
     """Postcodes and long identifiers, which would lose digits as numbers."""
-    return bool(cells.str.fullmatch(r"0\d+|\d{19,}").any() and cells.str.isdigit().all())
+    return bool(cells.str.fullmatch(r"(?:0\d+|\d{19,})").any() and cells.str.isdigit().all())
 
 
 def to_numbers(cells: pd.Series, mark: str) -> pd.Series:
     """Arrow's parser gives the nearest float, which pandas' own does not always."""
-    digits = cells.str.replace(r"^\+|[ ',]" if mark == "." else r"^\+|[ '.]", "", regex=True).str.replace(",", ".")
+    digits = _digits(cells, mark)
     whole = digits.str.fullmatch(r"-?\d{1,18}").all()
     return pd.Series(pa.array(digits).cast(pa.int64() if whole else pa.float64()).to_numpy(), cells.index)
+
+
+def _digits(cells: pd.Series, mark: str) -> pd.Series:
+    return cells.str.replace(_GROUPING[mark], "", regex=True).str.replace(",", ".")

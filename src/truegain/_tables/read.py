@@ -11,49 +11,74 @@ from truegain._errors import BadInput
 from truegain._tables.formats import cell_text, read_sheet
 from truegain._tables.names import matches
 from truegain._tables.sheet import Sheet
-from truegain._tables.values import Units, typed, words
+from truegain._tables.text import TEXT, words
+from truegain._tables.values import Units, typed
+from truegain._tables.versions import NEWEST, STEPS, Steps, through
 
 
-def read_table(path: Path | str, text: bool | Collection[str] = False, units: Units | None = None) -> pd.DataFrame:
+def read_table(
+    path: Path | str, text: bool | Collection[str] = False, units: Units | None = None, *, rules: int = NEWEST
+) -> pd.DataFrame:
     """Columns of numbers, dates, truth values or text.
 
     With `text=True` every cell stays the text it was, and JSON values stay as they are.
     `text` may instead name the columns to leave as text, whatever they hold: those about to be dropped, say.
     Give the same `units` for files that belong together, so that tonnes are not taken for kilograms.
+    `rules` is the version that a stored run follows.
     """
-    return read_tables([path], text, units)
+    return read_tables([path], text, units, rules=rules)
 
 
 def read_tables(
-    paths: Iterable[Path | str], text: bool | Collection[str] = False, units: Units | None = None
+    paths: Iterable[Path | str],
+    text: bool | Collection[str] = False,
+    units: Units | None = None,
+    *,
+    rules: int = NEWEST,
 ) -> pd.DataFrame:
     """Several files with the same columns, joined in order, under the first file's names."""
-    sheets = _read_sheets([Path(path) for path in paths], aligned=text is not True)
+    steps = STEPS[rules]
+    sheets = _read_sheets([Path(path) for path in paths], steps)
     if text is True:
         return pd.concat([sheet.cells for _, sheet in sheets], ignore_index=True)
-    frames, units = [], Units() if units is None else units
+    frames, written, units = [], [], Units() if units is None else units
     for path, sheet in sheets:
         with _naming(path):
-            frames.append(typed(sheet, [found for name in text or () for found in matches(name, sheet.cells)], units))
+            as_text = [found for name in text or () for found in matches(name, sheet.cells)]
+            sheet = through(steps.typed_sheet, _all_text(sheet))
+            frames.append(typed(_respelled(sheet, as_text, steps), as_text, units))
+            written.append(sheet.cells)
     joined = pd.concat(frames, ignore_index=True)
     for name in joined.columns[joined.dtypes == "object"]:  # numbers in one file, and words or nothing in another
-        written = pd.concat([sheet.cells[name] for _, sheet in sheets], ignore_index=True)
-        joined[name] = words(written)
+        joined[name] = words(pd.concat([cells[name] for cells in written], ignore_index=True))
     return joined
 
 
-def _read_sheets(paths: list[Path], aligned: bool) -> list[tuple[Path, Sheet]]:
+def _read_sheets(paths: list[Path], steps: Steps) -> list[tuple[Path, Sheet]]:
     sheets: list[tuple[Path, Sheet]] = []
     for path in paths:
         with _naming(path):
-            sheet = read_sheet(path)
+            sheet = through(steps.sheet, read_sheet(path, steps))
             if sheet.cells.empty:
                 raise BadInput("it has no rows of data.")
             cells = _like(sheet.cells, sheets[0][1].cells, paths[0]) if sheets else sheet.cells
-            if aligned and (cells.dtypes == "object").any():
-                cells = cells.map(cell_text).astype("str")
             sheets.append((path, replace(sheet, cells=cells)))
     return sheets
+
+
+def _all_text(sheet: Sheet) -> Sheet:
+    """JSON's values get their types as a CSV file's do."""
+    if not (sheet.cells.dtypes == "object").any():
+        return sheet
+    return replace(sheet, cells=sheet.cells.map(cell_text).astype(TEXT))
+
+
+def _respelled(sheet: Sheet, as_text: Collection[str], steps: Steps) -> Sheet:
+    columns = dict(sheet.cells.items())
+    for name in sheet.cells.columns.drop(as_text):
+        for step in steps.typed_column:
+            columns[name] = step(columns[name], sheet)
+    return replace(sheet, cells=pd.DataFrame(columns))
 
 
 def _like(cells: pd.DataFrame, first: pd.DataFrame, first_path: Path) -> pd.DataFrame:

@@ -15,6 +15,7 @@ _VALUE = re.compile(r"\S")
 
 
 def read_records(text: str) -> Sheet:
+    check_size(text.count("\n{"), 0)  # at once, for parsing so many lines takes minutes
     by_line = dict(_values(text))
     if not by_line:
         raise BadInput("it is empty.")

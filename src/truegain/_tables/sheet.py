@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import multimode
+from typing import NoReturn
 
 import pandas as pd
 import pyarrow as pa
@@ -11,13 +12,16 @@ import pyarrow.compute as pc
 
 from truegain._errors import BadInput
 from truegain._tables.names import tidy_names
+from truegain._tables.text import SPACES, TEXT
 from truegain._text import counted
 
+MAX_BYTES = 1_000_000_000  # after unpacking
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 10_000
+MAX_CELL_CHARACTERS = 10_000_000
+SAMPLE_CHARACTERS = 2_000_000
 SAMPLE_ROWS = 200  # the separator and the header are told from this many
 _BATCH_CELLS = 200_000  # only this many cells are Python strings at a time
-_SPACES = " \t\0\u00a0\u3000"
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -28,12 +32,37 @@ class Sheet:
     place: str  # what those numbers count: "line", "row" or "record"
     separator: str | None = None
 
+    def refuse(self, cells: pd.Series, wrong: pd.Series, why: str) -> NoReturn:
+        """Name the first wrong cell of a column."""
+        number = wrong.idxmax()
+        raise BadInput(f"{self.place} {number}, column {cells.name!r}: {cells[number][:60]!r} {why}.")
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise BadInput(f"it is larger than the limit of {MAX_BYTES // 10**6:,} MB.")
+
 
 def check_size(rows: int, columns: int) -> None:
     if rows > MAX_ROWS:
         raise BadInput(f"it has more rows than the limit of {MAX_ROWS:,}.")
     if columns > MAX_COLUMNS:
         raise BadInput(f"it has {columns:,} columns, and the limit is {MAX_COLUMNS:,}.")
+
+
+def refuse_huge_cells(sheet: Sheet) -> Sheet:
+    for _, cells in sheet.cells.items():
+        # A list or an object in JSON may be a whole log.
+        lengths = (
+            cells.str.len()
+            if cells.dtype == TEXT
+            else cells.map(lambda cell: len(cell) if isinstance(cell, str) else 0)
+        )
+        if (huge := lengths > MAX_CELL_CHARACTERS).any():
+            sheet.refuse(
+                cells, huge, f"begins a cell that is longer than the limit of {MAX_CELL_CHARACTERS:,} characters"
+            )
+    return sheet
 
 
 def sheet_of(rows: Iterator[Row], place: str, separator: str | None = None) -> Sheet:
@@ -93,11 +122,11 @@ def _frame_of(rows: Iterator[Row], width: int) -> pd.DataFrame:
         numbers += (number for number, _ in batch)
         check_size(len(numbers), width)
         for chunks, cells in zip(columns, zip(*(cells for _, cells in batch), strict=True), strict=True):
-            chunks.append(pc.utf8_trim(pa.array(cells, pa.large_string()), _SPACES))
-    texts = (pd.array(pa.chunked_array(chunks, pa.large_string()), dtype="str") for chunks in columns)
+            chunks.append(pc.utf8_trim(pa.array(cells, pa.large_string()), SPACES))
+    texts = (pd.array(pa.chunked_array(chunks, pa.large_string()), dtype=TEXT) for chunks in columns)
     return pd.DataFrame(dict(enumerate(texts)), index=numbers)
 
 
 def _is_margin(unnamed: pd.Series, first: bool) -> bool:
     """Whether a column with no name is empty, or holds the row numbers that pandas and R put first."""
-    return (unnamed == "").all() or (first and unnamed.str.isdigit().all() and unnamed.is_unique)
+    return bool((unnamed == "").all() or (first and unnamed.str.isdigit().all() and unnamed.is_unique))

@@ -6,17 +6,13 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from truegain._errors import BadInput
 from truegain._tables import dates, numbers
 from truegain._tables.names import matches
 from truegain._tables.sheet import Sheet
+from truegain._tables.summaries import refuse_totals
+from truegain._tables.text import present, words
 
-_MISSING = r"(?:|NA|<NA>|\\N|(?i:n/a|nan|null)|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))"
-# Among words these may be categories. Among numbers or dates they are gaps.
-_GAP = r"(?i:na|n\.a\.|nat|none|nil|missing|unknown|[-–—?.]+)"
-_TOTAL = r"(?i:(?:grand )?totals?|sum|summe|gesamt|합계|총계|合计|合計):?"
 _STRAY_SHARE = 0.01  # up to this share of words, a column of measurements has typos and is not text
-_MEASUREMENTS = 20  # more different whole numbers than this are not codes for categories
 _PERCENT_OR_SHARE = "and a bare number may be a percentage or a share. Write them all with % or all without"
 
 Units = dict[str, str]  # of each column of numbers in the files read so far, or "" where it had none
@@ -24,7 +20,7 @@ Units = dict[str, str]  # of each column of numbers in the files read so far, or
 
 def typed(sheet: Sheet, as_text: Collection[str], units: Units) -> pd.DataFrame:
     """Refuses a unit that clashes with `units`, and adds this file's to them."""
-    _refuse_totals(sheet)
+    refuse_totals(sheet)
     columns = {name: _Column(sheet, name) for name in sheet.cells if name not in as_text}
     marks = {column.marks[0] for column in columns.values() if len(column.marks) == 1}
     frame = pd.DataFrame(
@@ -35,15 +31,10 @@ def typed(sheet: Sheet, as_text: Collection[str], units: Units) -> pd.DataFrame:
     return frame
 
 
-def words(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.str.fullmatch(_MISSING)).str.replace("\u00a0", " ")
-
-
 class _Column:
     def __init__(self, sheet: Sheet, name: str) -> None:
         self.sheet, self.name = sheet, name
-        cells = sheet.cells[name]
-        self.cells = self.bare = cells[~cells.str.fullmatch(f"(?:{_MISSING}|{_GAP})")]
+        self.cells = self.bare = present(sheet.cells[name])
         self.unit = ""
         if not numbers.is_plain(self.cells) and self.cells.str.contains(r"[0-9０-９]").mean() > 0.5:
             self.bare, self.unit = numbers.bare(self.cells)
@@ -114,21 +105,16 @@ class _Column:
             self._refuse(~max(point, comma, key=pd.Series.sum), "has another decimal mark than the others. Use one")
         fit = max(point, comma, key=pd.Series.sum)
         found = self.bare[fit]
-        if not fit.all() and _few(~fit) and (found.str.contains("[.,]").any() or found.nunique() > _MEASUREMENTS):
+        if (
+            not fit.all()
+            and _few(~fit)
+            and (found.str.contains("[.,]").any() or found.nunique() > numbers.MEASUREMENTS)
+        ):
             self._refuse(~fit, "is not a number like the others. Correct it, or empty the cell")
 
     def _refuse(self, wrong: pd.Series, why: str) -> NoReturn:
-        number = wrong.idxmax()
-        raise BadInput(f"{self.sheet.place} {number}, column {self.name!r}: {self.cells[number][:60]!r} {why}.")
+        self.sheet.refuse(self.cells, wrong, why)
 
 
 def _few(wrong: pd.Series) -> bool:
-    return wrong.sum() <= max(1, _STRAY_SHARE * len(wrong)) and wrong.mean() < 0.5
-
-
-def _refuse_totals(sheet: Sheet) -> None:
-    """A last row that says "Total" where no other row does would be learned from as an item."""
-    last = sheet.cells.iloc[-1]
-    for name, word in last[last.str.fullmatch(_TOTAL)].items():
-        if len(sheet.cells) > 2 and (sheet.cells[name] == word).sum() == 1:
-            raise BadInput(f"{sheet.place} {last.name} is a row of totals ({word!r}), and no item. Delete it.")
+    return bool(wrong.sum() <= max(1, _STRAY_SHARE * len(wrong)) and wrong.mean() < 0.5)

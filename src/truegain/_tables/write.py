@@ -14,7 +14,7 @@ def csv_text(frame: pd.DataFrame) -> str:
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool", "datetime"]):
         safe[name] = pd.Series([_as_text(cell) for cell in frame[name]], frame.index, dtype=object)
-    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
+    return str(safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
 
 
 def _as_text(cell: Any) -> Any:

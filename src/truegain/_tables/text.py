@@ -1,0 +1,23 @@
+"""Columns of text that behave alike in pandas 2.2 and 3."""
+
+import numpy as np
+import pandas as pd
+
+# What pandas 3 calls "str": Arrow's strings and regular expressions, with NaN in an empty cell.
+TEXT = pd.StringDtype("pyarrow_numpy") if pd.__version__.startswith("2.2.") else pd.StringDtype("pyarrow", np.nan)
+
+MISSING = r"(?:|NA|<NA>|\\N|(?i:n/a|nan|null)|#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))"
+# Among words these may be categories. Among numbers or dates they are gaps.
+GAP = r"(?i:na|n\.a\.|nat|none|nil|missing|unknown|[-–—?.]+)"
+SPACES = " \t\0\u00a0\u3000"
+
+
+def words(cells: pd.Series) -> pd.Series:
+    """Cells of any type as text, in which whatever stands for an empty cell is one."""
+    cells = cells.astype(TEXT).fillna("")
+    return cells.mask(cells.str.fullmatch(MISSING)).str.replace("\u00a0", " ")
+
+
+def present(cells: pd.Series) -> pd.Series:
+    """The cells that may hold a number or a date."""
+    return cells[~cells.str.fullmatch(f"(?:{MISSING}|{GAP})")]
