@@ -1,13 +1,17 @@
 BIN := .venv/bin
 PYTHON ?= python3
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed-core
 	$(BIN)/truegain demo
 
 test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real
+
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -q -n auto --dist loadgroup --ignore tests/real
 
 lint: .venv/installed-ci
 	$(BIN)/ruff check .
@@ -22,4 +26,11 @@ $(BIN)/uv:
 # The stamp's suffix names the extra. Compiling now spares each confined process from doing it.
 .venv/installed-%: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -e '.$(if $(filter core,$*),,[$*])'
+	touch $@
+
+# The lowest versions that pyproject.toml allows, and then the newest test tools, which leave those in place.
+$(LOWEST)/installed: pyproject.toml | $(BIN)/uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install -q --python $(LOWEST) --resolution lowest-direct -e '.[analyst,dask]'
+	$(BIN)/uv pip install -q --compile-bytecode --python $(LOWEST) -e '.[test]'
 	touch $@
