@@ -23,11 +23,13 @@ import toys
 from quality import measured
 from scripted import ScriptedServer
 from truegain._context import Context
-from truegain._records import Split
+from truegain._core.records import Split
+from truegain._history import read
+from truegain._plan.plan import Plan
+from truegain._plan.setup import build_task
 from truegain._report import write_report
-from truegain._study import result, runner
-from truegain._study.plan import Plan
-from truegain._study.setup import build_task
+from truegain._results.result import result
+from truegain._search import opening, runner
 from truegain._tasks.regression.task import starter
 
 RIDGE = starter()["candidate.py"]
@@ -45,8 +47,9 @@ def timed(function, times=1):
 def run(study, workers, scheduler=None):
     """The seconds, the result and the folder, without starting up and without the report."""
     out = Path(tempfile.mkdtemp(dir="."))
-    with runner.start(Plan.parse(study, "The study"), Path(), out, runner.Means(workers, scheduler)) as engine:
-        return timed(lambda: runner.run(engine)), result.result(engine.history), out
+    plan, resources = Plan.parse(study, "The study"), opening.Resources(workers, scheduler)
+    with opening.start(plan, Path(), out, resources) as engine:
+        return timed(lambda: runner.run(engine)), result(engine.history), out
 
 
 def ridge_trials(count):
@@ -98,8 +101,8 @@ def calls():
     for count, latency in ((1000, 0.2), (50, 0)):
         server = ScriptedServer(lambda prompt, latency=latency: time.sleep(latency) or kit.knowing(prompt))
         task = build_task(harness(server, count), Context())
-        task.evaluate(task.info.baseline, Split(draw="warm", share=1 / count))
-        seconds = timed(lambda task=task: task.evaluate(task.info.candidates["knn_top6"], Split()))
+        kit.evaluated(task, Split(draw="warm", share=1 / count))
+        seconds = timed(lambda task=task: kit.evaluated(task, text=task.info.candidates["knn_top6"]))
         print(f"{count} items at {latency} s: {seconds:.2f} s, where the ideal is {count * latency / 16:.1f} s")
 
 
@@ -122,8 +125,8 @@ def growth():
 
 def report():
     out = run(ARMS | {"budget": 10, "replicates": 50, "hypothesis": {"better": "sighted", "than": "blind"}}, 2)[2]
-    with runner.read(out) as history:
-        seconds = timed(lambda: write_report(history, result.result(history)))
+    with read(out) as history:
+        seconds = timed(lambda: write_report(history, result(history)))
     print(f"The report of 1,000 trials: {seconds:.1f} s, {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
 
 

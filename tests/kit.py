@@ -12,7 +12,9 @@ import pandas as pd
 from typer.testing import CliRunner
 
 from truegain._cli import app
-from truegain._study import runner
+from truegain._core.records import Split
+from truegain._history import read
+from truegain._ledger import Ledger
 
 ROOT = Path(__file__).parents[1]
 RATIONALE = "Cue: the score is poor\nMechanism: a part is missing\nEdit: add it\nExpected: it improves by 0.1\n"
@@ -114,12 +116,28 @@ def harness_flags(server, train=12, val=6):
 
 
 def events(folder, kind=None):
-    with runner.read(Path(folder)) as history:
-        return [event for event in history.ledger.events() if kind in (None, event.kind)]
+    with read(Path(folder)) as history:
+        return [event for event in history.ledger.entries() if kind in (None, event.kind)]
 
 
 def everything_in(folder):
     """All the bytes of a run folder, with the ledger's blobs unpacked."""
-    with runner.read(Path(folder)) as history:
+    with read(Path(folder)) as history:
         blobs = [history.ledger.get(name) for name in history.ledger.blob_names()]
     return b"\n".join([*blobs, *(path.read_bytes() for path in Path(folder).rglob("*") if path.is_file())])
+
+
+def forged(folder, forge):
+    """A copy in `forged` with a sound chain, whose entries are what `forge(kind, data)` makes of each."""
+    with Ledger(Path(folder)) as old, Ledger(Path("forged"), write=True) as new:
+        for name in old.blob_names():
+            new.put(old.get(name))
+        for entry in old.entries():
+            for data in forge(entry.kind, entry.data):
+                new.append(entry.kind, data)
+        return old.head
+
+
+def evaluated(task, split=None, text=None):
+    """The outcome of a text, or of the baseline."""
+    return task.evaluate(task.candidate(text or task.info.baseline), split or Split())

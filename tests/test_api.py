@@ -76,3 +76,11 @@ def test_what_is_no_table_is_refused():
                 use(data)
     with pytest.raises(truegain.BadInput, match="at least two"):
         truegain.compare(str(write("a.csv", "id,score\n1,1\n")))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "now"),
+    [("truegain._api.estimator", "Winner", "Winner"), ("truegain._tasks.regression.seen", "Seen", "TrainingRange")],
+)
+def test_the_classes_in_a_released_estimators_pickle_are_found(module, name, now):
+    assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == now

@@ -23,7 +23,7 @@ def test_one_noisy_score_is_confirmed_on_fresh_pairs_in_a_random_order():
     found = search('echo "chatter"; echo "$(cat $1).$3"').result
     assert found["confirmed"] and found["gain"]["n"] == 10 and found["gain"]["estimate"] == pytest.approx(4, abs=0.01)
     assert any("not confined" in warning for warning in found["warnings"])
-    firsts = [event.data["role"].split()[0] for event in events("run", "closing")][::2]
+    firsts = [event.data["role"]["name"] for event in events("run", "closing")][::2]
     assert set(firsts) == {"baseline", "winner"}
 
 

@@ -8,10 +8,10 @@ import pytest
 
 import toys
 import truegain
-from kit import items, save, table
-from truegain import BadInput, Brief, Evidence, Split
+from kit import evaluated, items, save, table
+from truegain import BadInput, Brief, Evidence
 from truegain._context import Context
-from truegain._records import SeenTrial
+from truegain._core.records import SeenTrial
 from truegain._tasks.harness import v1 as harness_v1
 from truegain._tasks.harness.cues import read_cues
 from truegain._tasks.harness.task import HarnessTask
@@ -42,7 +42,7 @@ def test_the_newest_proposer_needs_only_the_data_and_the_first_only_the_text(one
     first, newest = (RegressionTask(options, Context(rules=rules)) for rules in (1, 2))
     info = newest.info
     source = {info.filename: info.baseline}
-    whole = trial_with(newest.evaluate(info.baseline, Split()).evidence, **source)
+    whole = trial_with(evaluated(newest).evidence, **source)
 
     def proposal(task, trial):
         brief = Brief("", info.metric, info.filename, info.facts, (trial,), 0, 1)
@@ -57,7 +57,7 @@ def test_a_harness_data_is_what_its_text_says(serve):
     server = serve(lambda prompt: "fruit")
     options = {"data": items("items.jsonl", 60), "target": "label", "model": "m", "base_url": server.url}
     task = HarnessTask(options, Context())
-    trial = trial_with(task.evaluate(DEAD_MEMORY, Split()).evidence)
+    trial = trial_with(evaluated(task, text=DEAD_MEMORY).evidence)
     assert None not in read_cues(trial)
     assert read_cues(trial) == harness_v1.read_cues(trial)
 

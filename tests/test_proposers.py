@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import truegain
 from kit import RATIONALE, cli, cli_json, events, everything_in, refusal, regressor, reply, save, table, write
 from scripted import completion
+from truegain._core.hashing import digest
 from truegain._proposers.proposal_text import BLANK, BadProposal, parse_reply
-from truegain._records import digest
 
 pytestmark = pytest.mark.usefixtures("no_report")
 SEARCH = ("search", "data.csv", "--target", "y", "--out", "run")

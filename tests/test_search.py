@@ -14,11 +14,11 @@ from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from kit import cli, cli_json, events, refusal, regressor, reply, save, table, write
+from kit import cli, cli_json, evaluated, events, refusal, regressor, reply, save, table, write
 from truegain._context import Context
+from truegain._core.records import Split
 from truegain._errors import BadInput
 from truegain._ledger import Ledger
-from truegain._records import Split
 from truegain._tasks.regression import splits
 from truegain._tasks.regression.task import RegressionTask
 
@@ -206,7 +206,7 @@ def test_identical_rows_stay_together_and_count_once():
     doubled = task(pd.concat([table(100)] * 2).assign(id=range(200)), drop="id")
     search, holdout = doubled._sides(Split())
     assert len(holdout) == 40 and not set(search.features.a) & set(holdout.features.a)
-    assert doubled.evaluate(doubled.info.baseline, Split("holdout")).items.unit.nunique() == 20
+    assert evaluated(doubled, Split("holdout")).items.unit.nunique() == 20
 
 
 def test_the_holdout_depends_on_the_replicate_and_not_on_the_seed():
@@ -222,14 +222,14 @@ def test_groups_shape_the_holdout_the_folds_and_the_test():
     search, holdout = own._sides(Split())
     assert not set(search.keys) & set(holdout.keys)
     assert all(not set(search.keys[a]) & set(search.keys[b]) for a, b in own._folds(Split())[1])
-    assert own.evaluate(own.info.baseline, Split("holdout")).items.unit.nunique() == 4
+    assert evaluated(own, Split("holdout")).items.unit.nunique() == 4
 
 
 def test_time_shapes_the_holdout_the_folds_and_the_test():
     own = task(table().assign(t=pd.date_range("2024-01-01", periods=200)).sample(frac=1, random_state=0), time="t")
     search, holdout = own._sides(Split())
     assert search.keys.max() < holdout.keys.min()
-    assert own.evaluate(own.info.baseline, Split("holdout")).items.unit.nunique() == 8
+    assert evaluated(own, Split("holdout")).items.unit.nunique() == 8
     ours, theirs = splits.folds(np.arange(53), 0, by_time=True), TimeSeriesSplit(5).split(range(53))
     assert [[*map(list, fold)] for fold in ours] == [[*map(list, fold)] for fold in theirs]
 
@@ -243,7 +243,7 @@ def test_the_users_test_file_is_the_holdout_and_its_rows_leave_the_search():
 def test_residuals_point_at_what_is_missing():
     frame = table(400).assign(y=lambda f: f.y + 2 * f.a * f.c)
     own = task(frame)
-    text = next(e.text for e in own.evaluate(own.info.baseline, Split()).evidence if e.kind == "residuals")
+    text = next(e.text for e in evaluated(own).evidence if e.kind == "residuals")
     by_feature, by_pair = (part.splitlines()[1] for part in text.split("By ")[1:])
     assert "b" in by_feature.split("explains")[0][8:] and "interaction: (a" in by_pair and "*(c" in by_pair
 

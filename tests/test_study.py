@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 
 import toys
 import truegain
-from kit import cli, cli_json, events, refusal, regressor, reply, save, table, write
+from kit import cli, cli_json, events, forged, refusal, regressor, reply, save, table, write
 from truegain._context import Context
-from truegain._ledger import Ledger
+from truegain._core.records import Metric
+from truegain._history import read
+from truegain._plan.plan import Plan
 from truegain._proposers.workspace import write_workspace
-from truegain._records import Metric
-from truegain._study import process, runner
-from truegain._study.plan import Plan
+from truegain._results import process, rationales
+from truegain._search import opening, runner
 
 pytestmark = pytest.mark.usefixtures("no_report")
 TOY = 'budget = 0\n[[task]]\nkind = "toys:Coins"\n'
@@ -139,7 +140,7 @@ def test_a_race_drops_laggards_who_then_cannot_win():
 
 def test_study_as_search_metrics():
     truegain.run(toys.study(["0.6", "broken", "0.4", "0.8"]), out="run")
-    with runner.read(Path("run")) as history:
+    with read(Path("run")) as history:
         search = history.searches[0]
     base, first, _, _, best = (trial.score for trial in search.trials)
     assert process.search_metrics(search, 4, best) == {
@@ -163,7 +164,7 @@ def test_study_as_search_metrics():
     ],
 )
 def test_the_expected_movement_is_read(text, gain):
-    assert process.expected_gain(text, 2.0, Metric("RMSE", minimise=True)) == pytest.approx(gain)
+    assert rationales.expected_gain(text, 2.0, Metric("RMSE", minimise=True)) == pytest.approx(gain)
 
 
 def shown(sees, secret, parent):
@@ -171,11 +172,11 @@ def shown(sees, secret, parent):
     toys.hidden["text"] = secret
     with (
         tempfile.TemporaryDirectory() as scratch,
-        runner.start(
+        opening.start(
             Plan.parse(toys.study(["0.7", "broken", "0.60"], arm={"a": {"sees": sees}}, parent=parent), ""),
             Path(),
             Path(scratch, "run"),
-            runner.Means(1),
+            opening.Resources(1),
         ) as engine,
     ):
         runner.run(engine)
@@ -297,15 +298,10 @@ def test_verify_finds_tampering(tampering, fault):
 )
 def test_verify_finds_a_broken_rule_in_a_chain_that_was_rebuilt(forge, fault):
     truegain.run(toys.study(), out="run")
-    with Ledger(Path("run")) as old, Ledger(Path("forged"), write=True) as new:
-        for name in old.blob_names():
-            new.put(old.get(name))
-        for event in old.events():
-            for data in forge(event.kind, event.data):
-                new.append(event.kind, data)
-        head = old.head
+    head = forged("run", forge)
     faults = " ".join(cli_json("verify", "forged", "--head", head, code=1)["faults"])
-    assert fault in faults and "the chain's head is" in faults
+    assert fault in faults
+    assert "the chain's head is" in faults
 
 
 def test_a_folder_from_a_newer_release_is_refused():

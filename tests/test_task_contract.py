@@ -1,14 +1,21 @@
-"""What the engine relies on, for each shipped task."""
+"""What the engine, the report and the command line rely on. Every task in the registry passes it."""
+
+import pickle
+from pathlib import Path
 
 import pytest
 
-from kit import copying, items, save, table, write
+import toys
+import truegain
+from kit import cli, cli_json, copying, evaluated, items, save, table, write
 from truegain._context import Context
+from truegain._core.records import Split
 from truegain._errors import BadInput
-from truegain._records import Split
-from truegain._study.setup import build_task
+from truegain._metrics import metric_of
+from truegain._plan.setup import build_task
+from truegain._tasks import TASKS, command_line
 
-KINDS = ["regression", "harness", pytest.param("analyst", marks=pytest.mark.xdist_group("analyst")), "command"]
+KINDS = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in TASKS]
 
 
 @pytest.fixture(params=KINDS)
@@ -32,35 +39,53 @@ def build(options):
 
 
 def test_the_baseline_scores_the_same_each_time(options):
-    first, second = (task.evaluate(task.info.baseline, Split()) for task in (build(options), build(options)))
-    assert first.error is None and (first.score, first.evidence, first.metrics) == (
-        second.score,
-        second.evidence,
-        second.metrics,
-    )
+    task = build(options)
+    copy = pickle.loads(pickle.dumps(task)) if task.info.portable else build(options)
+    first, second = evaluated(task), evaluated(copy)
+    assert first.error is None
+    assert (first.score, first.evidence, first.metrics) == (second.score, second.evidence, second.metrics)
 
 
 def test_evidence_and_metrics_are_declared(options):
     task = build(options)
-    outcome = task.evaluate(task.info.baseline, Split())
+    outcome = evaluated(task)
     assert {each.kind for each in outcome.evidence} <= set(task.info.kinds)
     assert len({each.name for each in outcome.evidence}) == len(outcome.evidence)
     assert set(outcome.metrics) <= {metric.name for metric in task.info.other_metrics}
     assert set(task.info.references) <= set(task.info.candidates)
 
 
-def test_the_holdout_has_items_that_add_up_to_its_score(options):
+def test_the_holdout_has_items_that_make_its_score(options):
     task = build(options)
-    outcome = task.evaluate(task.info.baseline, Split("holdout"))
-    assert outcome.items.id.is_unique and len(outcome.items) == task.info.holdout_items
-    assert outcome.items.score.mean() ** (0.5 if task.info.rooted else 1) == pytest.approx(outcome.score)
+    outcome = evaluated(task, Split("holdout"))
+    assert outcome.items.id.is_unique
+    assert len(outcome.items) == task.info.holdout_items
+    assert metric_of(task.info).score(outcome.items) == pytest.approx(outcome.score)
 
 
 def test_a_broken_candidate_is_data_and_its_words_stay_out_of_the_error(options):
-    outcome = build(options).evaluate("raise ValueError('own words')", Split())
-    assert outcome.score is None and outcome.error and "own words" not in outcome.error
+    outcome = evaluated(build(options), text="raise ValueError('own words')")
+    assert outcome.score is None
+    assert outcome.error
+    assert "own words" not in outcome.error
 
 
 def test_an_unknown_option_is_refused(options):
     with pytest.raises(BadInput, match="Did you mean 'timeout'"):
         build(options | {"timeot": 1})
+
+
+def test_each_flag_is_an_option_and_stands_under_its_task_in_the_help(options):
+    sections = cli("search", "--help").stdout.split("\n\n")
+    own = " ".join(section for section in sections if options["kind"] in section.partition("\n")[0])
+    for flag in command_line(options["kind"]).flags:
+        assert f"--{flag.name.replace('_', '-')} " in own
+        with pytest.raises(BadInput) as refused:
+            build(options | {flag.name: {"of": "a wrong type"}})
+        assert f"unknown key '{flag.name}'" not in str(refused.value)
+
+
+def test_a_whole_run_is_reported_and_verified(options):
+    truegain.run(toys.study(["broken"], task=options), out="run")
+    assert "The audit found no fault" in Path("run/report.html").read_text(encoding="utf-8")
+    assert cli_json("status", "run")["finished"]

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from truegain._api.functions import run, search
     from truegain._api.runs import Run
     from truegain._compare import compare
-    from truegain._errors import BadInput, Outage, TruegainError
-    from truegain._records import (
+    from truegain._core.records import (
         Brief,
         Evidence,
         Metric,
         Outcome,
+        Panel,
         Proposal,
         Proposer,
         Rationale,
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         Task,
         TaskInfo,
     )
+    from truegain._errors import BadInput, Outage, TruegainError
 
 __all__ = [
     "BadInput",
@@ -33,6 +34,7 @@ __all__ = [
     "Metric",
     "Outage",
     "Outcome",
+    "Panel",
     "Proposal",
     "Proposer",
     "Rationale",
@@ -57,7 +59,7 @@ def __getattr__(name: str) -> Any:
     """Imports wait until a name is used, so that the command line starts at once."""
     if name not in __all__:
         raise AttributeError(f"module 'truegain' has no attribute {name!r}")
-    return getattr(import_module(f"truegain.{_HOMES.get(name, '_records')}"), name)
+    return getattr(import_module(f"truegain.{_HOMES.get(name, '_core.records')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -12,11 +12,13 @@ from typing import Any, NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
+from truegain._core.hashing import canonical, digest
 from truegain._errors import BadInput, unusable
-from truegain._records import canonical, digest
+from truegain._options import Json
 
 FILENAME = "ledger.sqlite"
-FORMAT = 1
+LOCK = ".lock"
+FORMAT = 2
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE events (number INTEGER PRIMARY KEY, time TEXT, kind TEXT, data TEXT, hash TEXT);
@@ -28,11 +30,13 @@ COMMIT;
 """
 
 
-class Event(NamedTuple):
+class Entry(NamedTuple):
+    """An event as it is stored."""
+
     number: int
     time: str
     kind: str
-    data: dict[str, Any]
+    data: Json
     hash: str
 
 
@@ -40,8 +44,9 @@ class Ledger:
     """Safe to share between threads. One process may write, and any number may read."""
 
     def __init__(self, folder: Path, *, write: bool = False) -> None:
-        self.folder = folder
+        self.folder, self._writes = folder, write
         self._lock = threading.RLock()
+        self._unwritten: dict[str, bytes] = {}  # blobs go in with the next event, which spares the disk a flush each
         if not write and not (folder / FILENAME).is_file():
             raise BadInput(f"{folder} is not a run folder: it has no {FILENAME}.")
         with ExitStack() as opened, self._guard():
@@ -51,8 +56,8 @@ class Ledger:
             opened.callback(self._db.close)
             self._check_format(write)
             if write:
-                self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-                opened.callback(self._leave_one_file)
+                # A write-ahead log needs shared memory, which a cluster's network disk does not give.
+                self._db.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = NORMAL;")
             self._opened = opened.pop_all()
 
     def __enter__(self) -> Self:
@@ -67,23 +72,38 @@ class Ledger:
         """The last event's hash, which vouches for all before it."""
         return "".join(row[0] for row in self._query("SELECT hash FROM head"))
 
-    def append(self, kind: str, data: dict[str, Any]) -> Event:
-        text, now = canonical(data), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        with self._guard(), self._db:
-            link = _link(self.head, now, kind, text)
-            row = self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (now, kind, text, link))
-            self._db.execute("UPDATE head SET hash = ?", (link,))
-        return Event(row.lastrowid or 0, now, kind, json.loads(text), link)
+    @property
+    def is_in_other_hands(self) -> bool:
+        """Whether the run is going on elsewhere while this reads it."""
+        if self._writes or not (self.folder / LOCK).exists():
+            return False
+        try:
+            with FileLock(self.folder / LOCK, timeout=0):
+                return False
+        except OSError as error:  # a folder that is read-only has none
+            return isinstance(error, Timeout)
 
-    def events(self) -> Iterator[Event]:
+    def append(self, kind: str, data: Json) -> Entry:
+        text, now = canonical(data), time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        with self._guard():
+            with self._db:
+                self._db.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", self._unwritten.items())
+                link = _link(self.head, now, kind, text)
+                row = self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", (now, kind, text, link))
+                self._db.execute("UPDATE head SET hash = ?", (link,))
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")  # an older release must not read it now
+            self._unwritten.clear()
+        return Entry(row.lastrowid or 0, now, kind, json.loads(text), link)
+
+    def entries(self) -> Iterator[Entry]:
         for number, when, kind, text, link in self._query("SELECT * FROM events ORDER BY number"):
-            yield Event(number, when, kind, json.loads(text), link)
+            yield Entry(number, when, kind, json.loads(text), link)
 
     def put(self, content: str | bytes) -> str:
         raw = content.encode(errors="replace") if isinstance(content, str) else content
         name, packed = digest(raw), zlib.compress(raw, 1)
-        with self._guard(), self._db:
-            self._db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, packed))
+        with self._lock:
+            self._unwritten[name] = packed
         return name
 
     def get(self, name: str) -> bytes:
@@ -113,7 +133,10 @@ class Ledger:
                 yield f"blob {name[:12]} was changed"
 
     def _intact(self, name: str) -> bytes | None:
-        for (packed,) in self._query("SELECT content FROM blobs WHERE hash = ?", name):
+        with self._lock:
+            waiting = self._unwritten.get(name)
+            rows = [(waiting,)] if waiting else self._query("SELECT content FROM blobs WHERE hash = ?", name)
+        for (packed,) in rows:
             with suppress(zlib.error, TypeError):
                 if digest(content := zlib.decompress(packed)) == name:
                     return content
@@ -128,11 +151,6 @@ class Ledger:
             )
         if not found and write:
             self._db.executescript(_SCHEMA)
-
-    def _leave_one_file(self) -> None:
-        # Without a write-ahead log the folder opens on read-only media. A reader may be in the way.
-        with suppress(sqlite3.Error):
-            self._db.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE;")
 
     def _query(self, sql: str, *values: str) -> list[Any]:
         with self._guard():
@@ -157,7 +175,8 @@ def _sole_writer(folder: Path) -> Iterator[None]:
         raise BadInput(f"{folder} is a file. A run needs a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / ".lock", thread_local=False).acquire(timeout=0)
+        # A moment's patience, since a reader takes the lock to see whether it is free.
+        held = FileLock(folder / LOCK, thread_local=False).acquire(timeout=0.3)
     except Timeout:
         raise BadInput(f"Another process is running in {folder}. Wait for it, or stop it first.") from None
     with held:

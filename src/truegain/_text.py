@@ -1,6 +1,7 @@
-"""Text as it is shown: short, well formed, and unable to steer whatever shows it."""
+"""Text and numbers as they are shown: short, well formed, and unable to steer whatever shows them."""
 
 import re
+from collections.abc import Sequence
 
 # Control characters apart from tab and newline, and those that reorder the text around them.
 _STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -17,3 +18,39 @@ def clipped(text: str, characters: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "none"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:.{digits}g}"
+
+
+def span(interval: Sequence[float] | None) -> str:
+    return f"{number(interval[0], 3)} to {number(interval[1], 3)}" if interval else "none"
+
+
+def on_interval(interval: Sequence[float] | None) -> str:
+    """Without spread there is nothing to estimate an interval from."""
+    return f"95% interval {span(interval)}" if interval and interval[0] < interval[1] else "no interval"
+
+
+def p_value(p: float | None) -> str:
+    if p is None:
+        return "none"
+    return f"{p:.2g}" if p < 0.01 else f"{p:.3g}"
+
+
+def fenced(text: str) -> str:
+    """As a Markdown code block that the text cannot end."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{harmless(text).rstrip()}\n{fence}\n"
+
+
+def prose(text: str) -> str:
+    """As one line of Markdown that holds no markup, link or mention."""
+    return re.sub(r"([\\`*_\[\]<>|$&~@#])", r"\\\1", " ".join(harmless(text).split()))
+
+
+def listed(words: Sequence[str], conjunction: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)

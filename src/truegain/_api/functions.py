@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from truegain._api.jobs import finish
 from truegain._api.runs import Run, check_table, write_frame
 from truegain._errors import BadInput
+from truegain._plan.plan import Plan, read_plan
 from truegain._sandbox import scratch_folder
-from truegain._study import runner
-from truegain._study.plan import Plan, read_plan
+from truegain._search import opening, runner
 
 
 def search(
@@ -46,7 +48,7 @@ def run(study: str | Path | Mapping[str, Any], *, out: str | Path, workers: int 
     """Run a study file, or a dict with its keys, in which a DataFrame can stand for a data file."""
     with (
         _planned(study) as (plan, home, files),
-        runner.start(plan, home, Path(out), runner.Means(workers), files) as engine,
+        opening.start(plan, home, Path(out), opening.Resources(workers), files) as engine,
     ):
         runner.run(engine)
         finish(engine.history)
@@ -64,11 +66,13 @@ def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path
         def plain(value: Any) -> Any:
             if isinstance(value, pd.DataFrame):
                 name = f"table-{len(files) + 1}.parquet"
-                files[name] = write_frame(value, Path(scratch, name))
+                files[name] = write_frame(value, scratch / name)
                 return name
-            if isinstance(value, os.PathLike | Mapping):
-                return dict(value) if isinstance(value, Mapping) else os.fspath(value)
-            if hasattr(value, "tolist"):  # NumPy's numbers, and a DataFrame's columns
+            if isinstance(value, os.PathLike):
+                return os.fspath(value)
+            if isinstance(value, Mapping):
+                return dict(value)
+            if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series | ExtensionArray):
                 return value.tolist()
             raise BadInput(f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'.")
 

@@ -1,96 +1,123 @@
 """The jobs that the Python API and the command line share."""
 
-from dataclasses import asdict
-from pathlib import Path, PurePath
-from typing import Any
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
+from truegain import _tasks
 from truegain._context import Context
+from truegain._core.candidate import Candidate
+from truegain._core.events import FINAL, WINNER
+from truegain._core.records import EXCEPTION, Split
+from truegain._core.results import Cost, Result
+from truegain._core.task import BaseTask
 from truegain._errors import BadInput
+from truegain._files import write_whole
+from truegain._history import History, Search
 from truegain._llm import Models
-from truegain._records import Split, Task
+from truegain._options import Json
+from truegain._plan.setup import build_task, named_candidate
 from truegain._report import write_report
-from truegain._sandbox import CandidateFault
-from truegain._study.frozen import write_whole
-from truegain._study.history import History, Search
-from truegain._study.result import result
-from truegain._study.runner import from_copies
-from truegain._study.setup import build_task, candidate_text
+from truegain._results.result import result
+from truegain._sandbox import CandidateFault, Sandbox
+from truegain._search.opening import from_copies
+from truegain._search.registration import winner_name
+from truegain._tasks.own import score_fields
 
 
-def finish(history: History) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Scored:
+    status: str
+    score: float | None
+    error: str | None
+    rows: int
+    warnings: list[str]
+    metric: str
+    metrics: Mapping[str, float]
+    model: str | None
+    exception: str | None
+    confinement: str
+    cost: Cost
+    own: Json
+
+
+def finish(history: History) -> Result:
     """Leave a finished run's files in its folder, and return the result."""
     found, folder = result(history), history.ledger.folder
-    if history.verdict:
-        for name, text in winner_files(history).items() if history.plan.single else ():
-            if not (folder / name).exists():  # the user may have gone on working in it
-                write_whole(folder / name, text)
-        write_report(history, found)
+    if not history.finished:
+        return found
+    for name, text in winner_files(history).items() if history.plan.single else ():
+        if not (folder / name).exists():  # the user may have gone on working in it
+            write_whole(folder / name, text)
+    write_report(history, found)
     return found
+
+
+def winner(history: History) -> Candidate:
+    search = finished_search(history)
+    return history.store.candidate(search.best.candidate, search.info)
 
 
 def winner_files(history: History) -> dict[str, str]:
     """The winner's text, first, and what it has learned."""
     search = finished_search(history)
-    assert search.winner
-    files = {f"best{PurePath(search.info.filename).suffix}": history.ledger.text(search.winner.candidate or "")}
-    learned = search.closing.get("final") or search.closing.get("winner") or search.winner.outcome
-    memory = history.file(learned, "memory.json")
-    return files if memory is None else files | {"memory.json": memory}
+    texts = history.store.texts(search.closing.get(FINAL) or search.closing.get(WINNER) or search.best.outcome)
+    learned = {name: texts[name] for name in history.frozen.plain_views(search.task).learned if name in texts}
+    return {winner_name(search.info): winner(history).text} | learned
 
 
 def finished_search(history: History) -> Search:
     if not history.plan.single:
         raise BadInput("This run is a study of several searches, so it has no one winner. See: truegain export")
-    if history.plan.choose and history.searches[0].ended and not history.searches[0].winner:
+    search = history.searches[0]
+    if history.plan.choose and search.ended and not search.winner:
         raise BadInput(f"This search waits for its winner. Run: truegain choose {history.ledger.folder} TRIAL")
-    if not history.verdict:
+    if not history.finished:
         raise BadInput("This search is unfinished, so it has no winner yet. Run its command again to resume it.")
-    return history.searches[0]
+    return search
 
 
-def frozen_task(history: History, context: Context, changes: dict[str, Any]) -> Task:
+@contextmanager
+def frozen_task(history: History, changes: Json) -> Iterator[BaseTask]:
+    """The task of a finished search, on the data that the run kept."""
     search = finished_search(history)
-    return build_task(history.plan.tasks[search.task] | history.plan.arms[search.arm].task | changes, context)
-
-
-def predict(history: History, data: Path, changes: dict[str, Any]) -> pd.DataFrame:
-    files = winner_files(history)
     with from_copies(history) as context:
-        task = frozen_task(history, context, changes)
-        if not hasattr(task, "predict"):
-            raise BadInput(f"This task does not predict. Its winner is {next(iter(files))} in the run folder.")
+        yield build_task(history.plan.task_of(search.task, search.arm) | changes, context)
+
+
+def predict(history: History, data: Path, changes: Json) -> pd.DataFrame:
+    with frozen_task(history, changes) as task:
         try:
-            return task.predict(next(iter(files.values())), data, files)
+            return task.predict(winner(history), data, winner_files(history))
         except CandidateFault as fault:
             raise BadInput(f"The winner failed on {data.name}: it {fault.how}.\n{fault.detail}".strip()) from None
 
 
-def score(options: dict[str, Any], candidate: str | None, cache: Path | None) -> dict[str, Any]:
+def score(options: Json, candidate: str | None, cache: Path | None) -> Scored:
     """One candidate on the search's items, with no run folder."""
-    context = Context(models=Models(cache))
-    task = build_task(options, context)
-    outcome = task.evaluate(
-        candidate_text(candidate, task.info, context),
-        Split(part="search" if task.info.search_items else "holdout"),
-    )
+    with Sandbox() as sandbox:
+        context = Context(models=Models(cache), sandbox=sandbox)
+        task = build_task(options, context)
+        split = Split(part="search" if task.info.search_items else "holdout")
+        outcome = task.evaluate(named_candidate(candidate, task, context), split)
     texts = {each.name: each.text for each in outcome.evidence}
-    finite = outcome.score is not None and abs(outcome.score) < float("inf")
-    error = outcome.error or (None if finite else "its score is not a finite number")
-    terms = outcome.metrics.get("terms")
-    return {
-        "status": "failed" if error else "ok",
-        "score": None if error else outcome.score,
-        "error": error,
-        "rows": task.info.search_items or task.info.holdout_items,
-        "fidelity": outcome.metrics.get("fidelity"),
-        "terms": None if terms is None else int(terms),
-        "warnings": [*task.info.warnings, *outcome.warnings],
-        "metric": task.info.metric.name,
-        "metrics": dict(outcome.metrics),
-        "model": texts.get("model.txt"),
-        "exception": texts.get("exception.txt"),
-        "confinement": outcome.confinement,
-        "cost": {key: value for key, value in asdict(outcome.usage).items() if key != "seconds"},
-    }
+    is_finite = outcome.score is not None and math.isfinite(outcome.score)
+    error = outcome.error or (None if is_finite else "its score is not a finite number")
+    return Scored(
+        status="failed" if error else "ok",
+        score=None if error else outcome.score,
+        error=error,
+        rows=task.info.search_items or task.info.holdout_items,
+        warnings=[*task.info.warnings, *outcome.warnings],
+        metric=task.info.metric.name,
+        metrics=outcome.metrics,
+        model=texts.get(_tasks.views(options["kind"]).printed or ""),
+        exception=texts.get(EXCEPTION),
+        confinement=outcome.confinement,
+        cost=Cost.of(outcome.usage),
+        own=score_fields(outcome),
+    )

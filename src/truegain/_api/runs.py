@@ -7,11 +7,13 @@ from typing import Any
 import pandas as pd
 
 from truegain._api import jobs
+from truegain._core.results import SearchResult, as_json
 from truegain._errors import BadInput
+from truegain._history import read
+from truegain._options import Json
 from truegain._report.tables import holdout_frame, trials_frame
+from truegain._results.result import result
 from truegain._sandbox import scratch_folder
-from truegain._study.result import result
-from truegain._study.runner import from_copies, read
 
 
 class Run:
@@ -26,10 +28,10 @@ class Run:
         return f"<truegain.Run {self._name!r} in {self.folder}>"
 
     @property
-    def result(self) -> dict[str, Any]:
+    def result(self) -> Json:
         """What `--json` prints."""
         with read(self.folder) as history:
-            return result(history)
+            return dict(as_json(result(history)))
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -46,7 +48,9 @@ class Run:
     @property
     def model(self) -> str | None:
         """The winner's printed model."""
-        return self.result.get("model")
+        with read(self.folder) as history:
+            found = result(history)
+        return found.model if isinstance(found, SearchResult) else None
 
     def predict(self, data: pd.DataFrame | str | Path) -> pd.Series:
         """The winner's predictions, made in the sandbox."""
@@ -54,22 +58,16 @@ class Run:
         with read(self.folder) as history, scratch_folder() as scratch:
             if not isinstance(data, pd.DataFrame):
                 return jobs.predict(history, Path(data), {})["prediction"]
-            path = write_frame(data, Path(scratch, "table.parquet"))
+            path = write_frame(data, scratch / "table.parquet")
             return jobs.predict(history, path, {})["prediction"].set_axis(data.index)
 
     def estimator(self) -> Any:
-        """A regression winner as a scikit-learn estimator, fitted on all labelled rows.
+        """A table's winner as a scikit-learn estimator, fitted on all labelled rows.
 
-        Its code runs in your process, unconfined. Read `best.py` first if an LLM wrote it.
+        Its code runs in your process, unconfined. Read the winner first if an LLM wrote it.
         """
-        from truegain._api.estimator import Winner
-
-        with read(self.folder) as history, from_copies(history) as context:
-            task = jobs.frozen_task(history, context, {})
-            if not hasattr(task, "labelled"):
-                raise BadInput("Only a regression search has an estimator.")
-            layout, rows = task.labelled()
-            return Winner(jobs.winner_files(history)["best.py"], dict(layout.types))._fit(rows.features, rows.target)
+        with read(self.folder) as history, jobs.frozen_task(history, {}) as task:
+            return task.estimator(jobs.winner(history))
 
 
 def check_table(data: object) -> None:

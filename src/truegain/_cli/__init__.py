@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from truegain._cli import compare, external, reading, searching, studies
-from truegain._cli.flags import spread_groups
+from truegain._cli.groups import GroupedHelp, with_groups
 from truegain._cli.output import complain, set_up_streams
 from truegain._errors import TruegainError, unusable
 from truegain._version import __version__
@@ -67,7 +67,7 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in COMMANDS:
-    app.command()(_with_exit_codes(spread_groups(_command)))
+    app.command(cls=GroupedHelp)(_with_exit_codes(with_groups(_command)))
 
 
 def main() -> None:

@@ -16,16 +16,16 @@ def ask(folder: Folder, json: JsonFlag = False) -> None:
     Example: truegain ask run
     """
     from truegain._api.jobs import finish
-    from truegain._study import external, runner
+    from truegain._search import external, opening
 
-    with runner.reopen(folder) as engine:
+    with opening.reopen(folder) as engine:
         found = external.ask(engine)
-        if found["finished"]:
+        if found.finished:
             finish(engine.history)
     if json:
         print_json(found)
-    elif found["workspace"]:
-        say(found["workspace"])
+    elif found.workspace:
+        say(found.workspace)
     else:
         note(f"No proposal is wanted any more. See: truegain status {shlex.quote(str(folder))}")
 
@@ -41,22 +41,24 @@ def tell(
     """
     from truegain._api.jobs import finish
     from truegain._cli.summary import show_result, show_warnings
-    from truegain._study import external, runner
+    from truegain._search import external, opening
 
-    with runner.reopen(folder) as engine:
+    with opening.reopen(folder) as engine:
         told = external.tell(engine, rationale_only=rationale_only)
-        # Before the end, the result would show evidence that the arm may not see.
-        found = finish(engine.history) if told["finished"] else {}
-        show_warnings(found.get("warnings", []))
-        if json:
-            print_json(told | found)
-        elif found:
-            show_result(engine.history, found)
+        if told.finished:  # before the end, the result would show evidence that the arm may not see
+            found = finish(engine.history)
+            show_warnings(found.warnings)
+            if json:
+                print_json(told, found)
+            else:
+                show_result(engine.history, found)
+        elif json:
+            print_json(told)
         elif rationale_only:
             say(f"The rationale is sealed. Edit the candidate, then: truegain tell {shlex.quote(str(folder))}")
         else:
-            ending = told["error"] or ("on record" if told["score"] is None else f"{told['score']:.6g}")
-            say(f"Trial {told['trial']}: {ending}. Trials left: {told['trials_left']}.")
+            ending = told.error or ("on record" if told.score is None else f"{told.score:.6g}")
+            say(f"Trial {told.trial}: {ending}. Trials left: {told.trials_left}.")
             say(f"Next: truegain ask {shlex.quote(str(folder))}")
 
 

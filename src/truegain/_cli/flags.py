@@ -1,73 +1,90 @@
 """Flags that belong together, and the part of a plan that each group makes."""
 
-import inspect
 import tomllib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, is_dataclass
-from functools import wraps
+from collections.abc import Mapping
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
+from truegain._core.flags import CommandLine, Flag
 from truegain._errors import BadInput
+from truegain._tasks import DEFAULT_TASK, TASKS, command_line
+from truegain._text import listed
+
+if TYPE_CHECKING:
+    from truegain._options import Json
+
+MODEL, SEARCH, PROPOSER, RESOURCES = "The model", "The search", "The proposer", "Cores, cache and caps"
+
+
+def flag(metavar: str, explanation: str, group: str | None = None, *names: str) -> Any:
+    """One with no default worth showing."""
+    return Option(*names, metavar=metavar, help=explanation, show_default=False, rich_help_panel=group)
+
 
 Data = Annotated[
     list[str] | None, typer.Argument(metavar="DATA...", help="Tables, joined in order.", show_default=False)
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.", show_default=False)]
-Out = Annotated[Path, Option(metavar="DIR", help="The run folder. The same command resumes it.", show_default=False)]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep and reuse model replies here.")]
-WITH_FROZEN_MODEL = ("harness", "analyst")
+Out = Annotated[Path, flag("DIR", "The run folder. The same command resumes it.")]
+Cache = Annotated[Path | None, flag("DIR", "Keep and reuse model replies here.", RESOURCES)]
 
 
-def _text(metavar: str, explanation: str, *names: str) -> Any:
-    return Option(*names, metavar=metavar, help=explanation, show_default=False)
+def _tasks_by_flag() -> dict[Flag, list[str]]:
+    found: dict[Flag, list[str]] = {}
+    for kind in TASKS:
+        for each in command_line(kind).flags:
+            found.setdefault(each, []).append(kind)
+    return found
 
 
-@dataclass
+def _as_field(each: Flag, kinds: list[str]) -> tuple[str, Any, Any]:
+    option = flag(each.metavar, each.help, f"For --task {listed(kinds, 'or')}")
+    value_type: Any = each.type
+    return each.name, Annotated[value_type | None, option], field(default=None)
+
+
+_OWN = _tasks_by_flag()
+# Every task's flags. Each is passed on to whichever task is named, which refuses what it does not know.
+OwnFlags: Any = make_dataclass("OwnFlags", [_as_field(each, kinds) for each, kinds in _OWN.items()])
+_KINDS = listed([*TASKS, "module:attribute"], "or")
+
+
+@dataclass(kw_only=True)
 class TaskFlags:
-    target: Annotated[str | None, _text("COL", "The column to predict.")] = None
-    drop: Annotated[list[str] | None, _text("COL", "Leave this column out. Repeatable.")] = None
-    task: Annotated[str, Option(metavar="KIND", help="regression, harness, analyst, command or module:attribute.")] = (
-        "regression"
-    )
-    candidate: Annotated[str | None, _text("FILE", "Your file, or a shipped candidate, in place of the baseline.")] = (
-        None
-    )
-    metric: Annotated[str | None, _text("NAME", "rmse (the default) or mae.")] = None
-    group: Annotated[str | None, _text("COL", "Keep each group's rows on one side of every split.")] = None
-    time: Annotated[str | None, _text("COL", "Learn from earlier rows, and test on later ones.")] = None
-    timeout: Annotated[float | None, _text("SECONDS", "The candidate's time for one fold or one item.")] = None
-    max_terms: Annotated[int | None, _text("N", "Only a formula with at most N terms can win.")] = None
-    min_fidelity: Annotated[float | None, _text("R2", "Only a formula this true to predict can win.")] = None
-    reader: Annotated[str | None, _text("MODEL", "Quiz this model, at --base-url, on each printed model.")] = None
-    judge: Annotated[str | None, _text("MODEL", "Have this model, at --base-url, rate each printed model.")] = None
-    input: Annotated[str | None, _text("COL", "Harness: the column that the model is asked about.")] = None
-    val: Annotated[str | None, _text("FILE", "Harness: the items that candidates are selected on.")] = None
-    train_size: Annotated[int | None, _text("N", "Harness: learn from only N items.")] = None
-    scoring: Annotated[str | None, _text("HOW", "Harness: label, exact, set or number.")] = None
-    learning: Annotated[str | None, _text("HOW", "Harness: offline (the default) or online.")] = None
-    model: Annotated[str | None, _text("NAME", "The frozen model of a harness, or else the proposer's.")] = None
-    base_url: Annotated[str | None, _text("URL", "That model's server.")] = None
-    reasoning: Annotated[
-        bool | None, _text("", "Turn that model's reasoning on or off.", "--reasoning/--no-reasoning")
-    ] = None
-    instructions: Annotated[str | None, _text("TEXT", "Your own words to that model.")] = None
-    set: Annotated[list[str] | None, _text("KEY=VALUE", "Any other option of the task. Repeatable.")] = None
+    task: Annotated[str, Option(metavar="KIND", help=f"{_KINDS}.")] = DEFAULT_TASK
+    candidate: Annotated[str | None, flag("FILE", "Your file, or a shipped candidate, for the baseline.")] = None
+    set: Annotated[list[str] | None, flag("KEY=VALUE", "Any other option of the task. Repeatable.")] = None
+    own: OwnFlags
+    model: Annotated[str | None, flag("NAME", "The task's frozen model, or else the proposer's.", MODEL)] = None
+    base_url: Annotated[str | None, flag("URL", "Its server.", MODEL)] = None
+    reasoning: Annotated[bool | None, flag("", "Whether it reasons first.", MODEL, "--reasoning/--no-reasoning")] = None
+    instructions: Annotated[str | None, flag("TEXT", "Your own words to it.", MODEL)] = None
 
     @property
-    def for_model(self) -> dict[str, Any]:
+    def command_line(self) -> CommandLine:
+        return command_line(self.task)
+
+    @property
+    def for_model(self) -> "Json":
         return given(model=self.model, base_url=self.base_url, reasoning=self.reasoning)
 
-    def options(self, data: list[str] | None, **more: Any) -> dict[str, Any]:
-        names = "target drop group time timeout max_terms min_fidelity input val train_size scoring learning"
-        options = given(kind=self.task, data=data, **{name: getattr(self, name) for name in names.split()}, **more)
-        options |= given(metric=self.metric and self.metric.lower())
-        for role, model in given(reader=self.reader, judge=self.judge).items():
-            options[role] = given(model=model, base_url=self.base_url)
-        if self.task in WITH_FROZEN_MODEL:
+    @property
+    def names_another_model(self) -> bool:
+        return any(each.names_model and vars(self.own)[each.name] for each in _OWN)
+
+    def options(self, data: list[str] | None, **more: object) -> "Json":
+        options = given(kind=self.task, data=data, **more)
+        for each in _OWN:
+            if (value := vars(self.own)[each.name]) is None:
+                continue
+            if each.names_model:
+                value = given(model=value, base_url=self.base_url)
+            options[each.name] = each.spelling(value) if each.spelling else value
+        if self.command_line.has_frozen_model:
             options |= self.for_model | given(instructions=self.instructions)
         return assigned(options, self.set)
 
@@ -76,83 +93,86 @@ class TaskFlags:
 class ProposerFlags:
     proposer: Annotated[
         str,
-        Option(metavar="KIND", help="builtin, chat, claude-code, codex, command, external or module:attribute."),
+        Option(
+            metavar="KIND",
+            help="builtin, chat, claude-code, codex, command, external or module:attribute.",
+            rich_help_panel=PROPOSER,
+        ),
     ] = "builtin"
-    proposer_model: Annotated[str | None, _text("NAME", "The proposer's model, beside a frozen one.")] = None
-    proposer_base_url: Annotated[str | None, _text("URL", "The proposer's server.")] = None
-    proposer_instructions: Annotated[str | None, _text("TEXT", "Your own words to the proposer.")] = None
-    proposer_command: Annotated[str | None, _text("COMMAND", "The program to run in each workspace.")] = None
-    proposer_set: Annotated[list[str] | None, _text("KEY=VALUE", "Any other option of the proposer. Repeatable.")] = (
-        None
-    )
-    sees: Annotated[str | None, _text("KINDS", "The kinds of evidence that it sees, with commas. Default: all.")] = None
-    prompt: Annotated[list[str] | None, _text("ROLE=FILE", "Replace the designer's, reader's or judge's prompt.")] = (
-        None
-    )
+    proposer_model: Annotated[str | None, flag("NAME", "Its model, beside a frozen one.", PROPOSER)] = None
+    proposer_base_url: Annotated[str | None, flag("URL", "Its server.", PROPOSER)] = None
+    proposer_instructions: Annotated[str | None, flag("TEXT", "Your own words to it.", PROPOSER)] = None
+    proposer_command: Annotated[str | None, flag("COMMAND", "The program to run in each workspace.", PROPOSER)] = None
+    proposer_set: Annotated[list[str] | None, flag("KEY=VALUE", "Any other option. Repeatable.", PROPOSER)] = None
+    sees: Annotated[str | None, flag("KINDS", "The evidence that it sees, with commas. Default: all.", PROPOSER)] = None
+    prompt: Annotated[list[str] | None, flag("ROLE=FILE", "Replace a prompt, such as the designer's.", PROPOSER)] = None
 
-    def plan(self, task: TaskFlags) -> dict[str, Any]:
-        frozen, shared = task.task in WITH_FROZEN_MODEL, task.for_model
-        if frozen:  # which then proposes too, unless another is named
-            shared = shared if self.proposer == "chat" and not self.proposer_model else {}
-            shared |= given(base_url=task.base_url) if self.proposer == "chat" else {}
-        elif self.proposer == "builtin" and shared:
-            if task.model or not (task.reader or task.judge):
-                raise BadInput("The built-in proposer uses no model. To have one propose, add --proposer chat.")
-            shared = {}
+    def plan(self, task: TaskFlags) -> "Json":
         own = given(
             kind=self.proposer,
             model=self.proposer_model,
             base_url=self.proposer_base_url,
             command=self.proposer_command,
         )
+        instructions = None if task.command_line.has_frozen_model else task.instructions
         arm = given(
             sees=None if self.sees is None else [kind.strip() for kind in self.sees.split(",") if kind.strip()],
             candidate=task.candidate,
-            instructions=self.proposer_instructions or (None if frozen else task.instructions),
+            instructions=self.proposer_instructions or instructions,
         )
-        prompts = assigned({}, self.prompt)
         return {
-            "proposer": assigned(shared | own, self.proposer_set),
+            "proposer": assigned(self._from_model_flags(task) | own, self.proposer_set),
             "arm": {"search": arm},
-            "prompts": prompts,
+            "prompts": assigned({}, self.prompt),
         }
+
+    def _from_model_flags(self, task: TaskFlags) -> "Json":
+        if task.command_line.has_frozen_model:  # which then proposes too, unless another is named
+            if self.proposer != "chat":
+                return {}
+            return given(base_url=task.base_url) if self.proposer_model else task.for_model
+        if self.proposer != "builtin":
+            return task.for_model
+        if task.model or (task.for_model and not task.names_another_model):
+            raise BadInput("The built-in proposer uses no model. To have one propose, add --proposer chat.")
+        return {}
 
 
 @dataclass
 class SearchFlags:
     budget: Annotated[int, Option(metavar="N", help="The number of trials.")] = 5
-    holdout: Annotated[float | None, _text("FRACTION", "The share sealed for confirmation. Default: 0.2.")] = None
-    test: Annotated[str | None, _text("FILE", "Use this file as the holdout.")] = None
-    seed: Annotated[int, Option(metavar="N", help="For the proposer's draws. The holdout does not depend on it.")] = 0
-    proposals: Annotated[int, Option(metavar="N", help="Proposals in each step.")] = 1
-    parent: Annotated[str, Option(metavar="RULE", help="Edit the best, the latest or the front.")] = "best"
-    patience: Annotated[int | None, _text("N", "Stop after N steps without progress.")] = None
-    race: Annotated[bool, Option("--race", help="Drop a step's laggards before all items are scored.")] = False
-    choose: Annotated[bool, Option("--choose", help="Stop at the front, for you to choose the winner.")] = False
+    holdout: Annotated[float | None, flag("FRACTION", "The share sealed to confirm on. Default: 0.2.", SEARCH)] = None
+    test: Annotated[str | None, flag("FILE", "Use this file as the holdout.", SEARCH)] = None
+    seed: Annotated[int, flag("N", "For the proposer's draws. The holdout does not depend on it.", SEARCH)] = 0
+    proposals: Annotated[int, flag("N", "Proposals in each step. Default: 1.", SEARCH)] = 1
+    parent: Annotated[str, flag("RULE", "Edit the best (the default), the latest or the front.", SEARCH)] = "best"
+    patience: Annotated[int | None, flag("N", "Stop after N steps without progress.", SEARCH)] = None
+    race: Annotated[bool, flag("", "Drop a step's laggards before all items are scored.", SEARCH, "--race")] = False
+    choose: Annotated[bool, flag("", "Stop at the front, for you to choose the winner.", SEARCH, "--choose")] = False
 
-    def plan(self) -> dict[str, Any]:
+    def plan(self) -> "Json":
         return {key: value for key, value in vars(self).items() if key not in ("holdout", "test")}
 
 
 @dataclass
-class MeansFlags:
-    workers: Annotated[int | None, _text("N", "Cores to use. Default: all.")] = None
-    scheduler: Annotated[str | None, _text("ADDRESS", "Evaluate on this Dask cluster.")] = None
+class ResourceFlags:
+    workers: Annotated[int | None, flag("N", "Cores to use. Default: all.", RESOURCES)] = None
+    scheduler: Annotated[str | None, flag("ADDRESS", "Evaluate on this Dask cluster.", RESOURCES)] = None
     cache: Cache = None
-    max_money: Annotated[float | None, _text("DOLLARS", "Stop at this spend.")] = None
-    max_tokens: Annotated[int | None, _text("N", "Stop after this many tokens in all.")] = None
-    max_minutes: Annotated[float | None, _text("N", "Stop after this long.")] = None
+    max_money: Annotated[float | None, flag("DOLLARS", "Stop at this spend.", RESOURCES)] = None
+    max_tokens: Annotated[int | None, flag("N", "Stop after this many tokens in all.", RESOURCES)] = None
+    max_minutes: Annotated[float | None, flag("N", "Stop after this long.", RESOURCES)] = None
 
     @property
-    def caps(self) -> dict[str, Any]:
+    def caps(self) -> "Json":
         return given(money=self.max_money, tokens=self.max_tokens, minutes=self.max_minutes)
 
 
-def given(**values: Any) -> dict[str, Any]:
+def given(**values: object) -> "Json":
     return {key: value for key, value in values.items() if value is not None}
 
 
-def assigned(options: Mapping[str, Any], assignments: list[str] | None) -> dict[str, Any]:
+def assigned(options: Mapping[str, object], assignments: list[str] | None) -> "Json":
     """The options with each `key=value` or `table.key=value` set. A value is TOML, or else text."""
     result = dict(options)
     for assignment in assignments or ():
@@ -164,23 +184,8 @@ def assigned(options: Mapping[str, Any], assignments: list[str] | None) -> dict[
         except tomllib.TOMLDecodeError:
             value = text
         outer, _, inner = key.strip().partition(".")
-        table = result.get(outer)
-        result[outer] = (table if isinstance(table, dict) else {}) | {inner: value} if inner else value
+        if inner:
+            table = result.get(outer)
+            value = (table if isinstance(table, dict) else {}) | {inner: value}
+        result[outer] = value
     return result
-
-
-def spread_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer takes flags from a signature, so a dataclass among the parameters is replaced by its fields."""
-    parameters = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}  # type: ignore[arg-type]
-
-    @wraps(command)
-    def spread(**arguments: Any) -> None:
-        built = {name: groups[name](**{key: arguments.pop(key) for key in fields[name]}) for name in groups}  # type: ignore[operator]
-        command(**arguments, **built)
-
-    flat = [each for name, one in parameters.items() for each in (fields[name].values() if name in groups else [one])]
-    vars(spread)["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
-    spread.__annotations__ = {each.name: each.annotation for each in flat}
-    return spread

@@ -21,8 +21,12 @@ def set_up_streams() -> None:
     logging.getLogger("truegain").addHandler(_Warnings())
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(value, allow_nan=False))
+def print_json(*records: object) -> None:
+    """One object, with the fields of all the records."""
+    from truegain._core.results import as_json
+
+    fields = {name: value for record in records for name, value in as_json(record).items()}
+    print(json.dumps(fields, allow_nan=False))
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -8,11 +8,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from truegain._cli.output import note
-from truegain._ledger import Event
-from truegain._study.engine import Engine
-from truegain._study.history import Search, Trial
-from truegain._study.words import number
-from truegain._text import harmless
+from truegain._core import events
+from truegain._history import Search, Trial
+from truegain._search.engine import Engine
+from truegain._text import harmless, number
 
 
 @contextmanager
@@ -25,14 +24,15 @@ def progress(engine: Engine) -> Iterator[None]:
     bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not live, speed_estimate_period=3600)
     row = bar.add_task("scoring the baseline", total=total, completed=done)
 
-    def on_event(event: Event) -> None:
+    def on_event(event: events.Event) -> None:
         nonlocal done
-        if event.kind == "winner" and not event.data["search"]:
+        if isinstance(event, events.Chosen):
             bar.update(row, description="scoring the winners")
-        if event.kind not in ("outcome", "repeat", "proposal"):
+        if not isinstance(event, events.Evaluated | events.Repeated | events.Proposed):
             return
-        search = history.searches[event.data["search"]]
-        if (trial := search.trials[event.data["trial"]]).done:
+        search = history.searches[event.search]
+        trial = search.trials[event.trial]
+        if trial.done:
             done += 1
             standing = _standing(engine, search)
             bar.update(row, completed=done, description=harmless(standing))
@@ -57,5 +57,6 @@ def _ending(trial: Trial) -> str:
 def _standing(engine: Engine, search: Search) -> str:
     where = "" if engine.plan.single else f" in {search.task}, {search.arm}, replicate {search.replicate}"
     spent = engine.meter.total
-    spend = f"; {spent.tokens:,} tokens" * bool(spent.calls) + f", ${spent.money:.2f}" * bool(spent.money)
-    return f"best {search.info.metric.name} {number(search.best.score, 6)}{where}{spend}"
+    tokens = f"; {spent.tokens:,} tokens" if spent.calls else ""
+    money = f", ${spent.money:.2f}" if spent.money else ""
+    return f"best {search.info.metric.name} {number(search.best.score, 6)}{where}{tokens}{money}"

@@ -18,15 +18,18 @@ def status(folder: Folder, json: JsonFlag = False) -> None:
     Example: truegain status run
     """
     from truegain._cli.summary import show_result, show_warnings
-    from truegain._study.result import leaderboard, result
-    from truegain._study.runner import read
+    from truegain._history import read
+    from truegain._results.result import result
+    from truegain._results.trials import leaderboard
 
     with read(folder) as history:
         found = result(history)
-        show_warnings(found["warnings"])
+        show_warnings(found.warnings)
         if json:
-            hashes = {"plan": history.frozen["hash"], "head": history.ledger.head}
-            print_json(found | hashes | {"leaderboard": leaderboard(history)})
+            hashes = {"plan": history.frozen.event.hash, "head": history.ledger.head}
+            print_json(
+                found, hashes, {"running": history.ledger.is_in_other_hands, "leaderboard": leaderboard(history)}
+            )
         else:
             show_result(history, found)
 
@@ -45,7 +48,7 @@ def predict(
     Example: truegain predict run new.csv --id id --out submission.csv
     """
     from truegain._api import jobs
-    from truegain._study.runner import read
+    from truegain._history import read
     from truegain._tables import column, csv_text, read_table
 
     if out and out.resolve() == data.resolve():
@@ -69,14 +72,14 @@ def report(folder: Folder, json: JsonFlag = False) -> None:
 
     Example: truegain report run
     """
+    from truegain._history import read
     from truegain._report import write_report
-    from truegain._study.result import result
-    from truegain._study.runner import read
+    from truegain._results.result import result
 
     with read(folder) as history:
         path = write_report(history, result(history))
         if json:
-            print_json({"report": str(path), "finished": bool(history.verdict)})
+            print_json({"report": str(path), "finished": history.finished})
         else:
             say(str(path))
 
@@ -90,8 +93,8 @@ def export(
 
     Example: truegain export run
     """
+    from truegain._history import read
     from truegain._report.export import export
-    from truegain._study.runner import read
 
     with read(folder) as history:
         count = export(history, out := out or folder / "export")
@@ -110,13 +113,13 @@ def verify(
 
     Example: truegain verify run
     """
-    from truegain._study import audit
+    from truegain import _audit
 
-    found = audit.verify(folder, head)
-    for fault in found["faults"]:
+    found = _audit.verify(folder, head)
+    for fault in found.faults:
         complain(fault)
     if json:
         print_json(found)
-    elif found["ok"]:
-        say("".join(f"ok  {check}\n" for check in found["checks"]) + f"The chain's head is {found['head']}")
-    raise typer.Exit(0 if found["ok"] else 1)
+    elif found.ok:
+        say("".join(f"ok  {check}\n" for check in found.checks) + f"The chain's head is {found.head}")
+    raise typer.Exit(0 if found.ok else 1)

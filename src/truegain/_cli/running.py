@@ -3,38 +3,39 @@
 from pathlib import Path
 
 from truegain._api.jobs import finish
-from truegain._cli.flags import MeansFlags
+from truegain._cli.flags import ResourceFlags
 from truegain._cli.output import note, print_json
 from truegain._cli.progress import progress
 from truegain._cli.summary import show_result, show_warnings
 from truegain._errors import Outage
 from truegain._llm import Caps
 from truegain._llm.cache import FILE_NAME
-from truegain._study import runner
-from truegain._study.engine import Engine
-from truegain._study.plan import Plan
+from truegain._plan.plan import Plan
+from truegain._search import opening, runner
+from truegain._search.engine import Engine
 
 
-def carry_out(plan: Plan, home: Path, out: Path, flags: MeansFlags, json: bool) -> None:
+def carry_out(plan: Plan, home: Path, out: Path, flags: ResourceFlags, json: bool) -> None:
     caps = Caps.parse(plan.caps.model_dump() | flags.caps, "The caps")
     if flags.cache and not (flags.cache / FILE_NAME).exists():
         note(f"{flags.cache} holds no cached replies, so a new cache starts there. A run keeps its own in DIR/cache.")
-    means = runner.Means(flags.workers, flags.scheduler, flags.cache)
-    with runner.start(plan.model_copy(update={"caps": caps}), home, out, means) as engine:
+    resources = opening.Resources(flags.workers, flags.scheduler, flags.cache)
+    with opening.start(plan.model_copy(update={"caps": caps}), home, out, resources) as engine:
         conclude(engine, json)
 
 
 def conclude(engine: Engine, json: bool) -> None:
     history = engine.history
     # Of the data, so that a run on a leak can be stopped at once.
-    early = show_warnings([each for search in history.searches for each in search.info.warnings])
+    early = tuple(each for search in history.searches for each in search.info.warnings)
+    show_warnings(early)
     with progress(engine):
         try:
             runner.run(engine)
         except Outage as outage:
             raise Outage(f"{outage}\nNothing finished is lost. Run the same command to resume.") from None
     found = finish(history)
-    show_warnings([each for each in found["warnings"] if not each.endswith(early)])
+    show_warnings([each for each in found.warnings if not each.endswith(early)])
     if json:
         print_json(found)
     else:

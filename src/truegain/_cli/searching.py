@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from truegain._cli.flags import Cache, Data, Folder, MeansFlags, Out, ProposerFlags, SearchFlags, TaskFlags
+from truegain._cli.flags import Cache, Data, Folder, Out, ProposerFlags, ResourceFlags, SearchFlags, TaskFlags
 from truegain._cli.output import JsonFlag, print_json, say, warn
 from truegain._errors import BadInput
+from truegain._text import listed
 
 
 def search(
@@ -17,7 +18,7 @@ def search(
     task_flags: TaskFlags,
     search_flags: SearchFlags,
     proposer_flags: ProposerFlags,
-    means: MeansFlags,
+    resources: ResourceFlags,
     json: JsonFlag = False,
 ) -> None:
     """Search for a better candidate, and confirm the gain on a holdout.
@@ -25,17 +26,13 @@ def search(
     Example: truegain search concrete.csv --target strength --out run
     """
     from truegain._cli.running import carry_out
-    from truegain._study.plan import Plan
+    from truegain._plan.plan import Plan
 
-    front = search_flags.choose or search_flags.parent == "front"
-    task = task_flags.options(
-        data,
-        holdout=search_flags.holdout,
-        test=search_flags.test,
-        front=True if front and task_flags.task == "regression" else None,
-    )
+    trades_off = search_flags.choose or search_flags.parent == "front"
+    more = task_flags.command_line.when_trading_off if trades_off else {}
+    task = task_flags.options(data, holdout=search_flags.holdout, test=search_flags.test, **more)
     study = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}
-    carry_out(Plan.parse(study, "The search"), Path.cwd(), out, means, json)
+    carry_out(Plan.parse(study, "The search"), Path.cwd(), out, resources, json)
 
 
 def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json: JsonFlag = False) -> None:
@@ -45,21 +42,22 @@ def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json
     """
     from truegain._api import jobs
 
-    if task_flags.task == "regression" and task_flags.model:
-        raise BadInput("Scoring a regression candidate calls no --model. Did you mean --reader or --judge?")
-    whole = 0 if task_flags.task in ("regression", "harness") else None
-    found = jobs.score(task_flags.options(data, holdout=whole), task_flags.candidate, cache)
-    for warning in found["warnings"]:
+    command_line = task_flags.command_line
+    others = [f"--{each.name}" for each in command_line.flags if each.names_model]
+    if task_flags.model and others and not command_line.has_frozen_model:
+        raise BadInput(f"Scoring a {task_flags.task} candidate calls no --model. Did you mean {listed(others, 'or')}?")
+    found = jobs.score(task_flags.options(data, **command_line.when_scoring), task_flags.candidate, cache)
+    for warning in found.warnings:
         warn(warning)
     if json:
         print_json(found)
-    elif found["error"]:
-        say(f"The candidate failed: {found['error']}.\n{found['exception'] or ''}".strip())
+    elif found.score is None:
+        say(f"The candidate failed: {found.error}.\n{found.exception or ''}".strip())
     else:
-        say(f"{found['model']}\n" if found["model"] else "")
-        others = "".join(f"\n{name} {value:.6g}" for name, value in found["metrics"].items())
-        shown = f"{found['score']:.6f}" if abs(found["score"]) >= 1e-3 else f"{found['score']:.6g}"
-        say(f"{found['metric']} {shown} on {found['rows']:,} items{others}")
+        say(f"{found.model}\n" if found.model else "")
+        others_shown = "".join(f"\n{name} {value:.6g}" for name, value in found.metrics.items())
+        shown = f"{found.score:.6f}" if abs(found.score) >= 1e-3 else f"{found.score:.6g}"
+        say(f"{found.metric} {shown} on {found.rows:,} items{others_shown}")
 
 
 def choose(
@@ -72,8 +70,8 @@ def choose(
     Example: truegain choose run 4
     """
     from truegain._cli.running import conclude
-    from truegain._study import runner
+    from truegain._search import opening, runner
 
-    with runner.reopen(folder) as engine:
+    with opening.reopen(folder) as engine:
         runner.choose(engine, trial)
         conclude(engine, json)

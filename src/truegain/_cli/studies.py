@@ -1,18 +1,21 @@
 """The commands for study files: `demo`, `init`, `register` and `run`."""
 
 import shlex
-from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from truegain._cli.flags import MeansFlags, Out
+from truegain._cli.flags import Out, ResourceFlags
 from truegain._cli.output import JsonFlag, note, print_json, say, warn
 from truegain._errors import BadInput
+from truegain._tasks import TASKS, starter
+from truegain._text import listed
+
+if TYPE_CHECKING:
+    from truegain._results.forecast import Forecast
 
 STARTERS = Path(__file__).parents[1] / "_starters"
-KINDS = ("regression", "harness", "analyst", "command")
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="A study file.", show_default=False)]
 
 
@@ -25,11 +28,11 @@ def demo(out: Out = Path("truegain-demo"), json: JsonFlag = False) -> None:
         "This is a positive control for the machinery, and no finding about LLMs. The built-in proposer adds one "
         "term in each edit, on tables with planted effects, so evidence that points at them should help."
     )
-    run(study=STARTERS / "demo.toml", out=out, means=MeansFlags(), json=json)
+    run(study=STARTERS / "demo.toml", out=out, resources=ResourceFlags(), json=json)
 
 
 def init(
-    kind: Annotated[str, typer.Argument(metavar="KIND", help="regression, harness, analyst or command.")],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help=f"{listed([*TASKS], 'or')}.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the files.")],
     json: JsonFlag = False,
 ) -> None:
@@ -39,14 +42,9 @@ def init(
     """
     from truegain._options import suggest
 
-    if kind not in KINDS:
-        raise BadInput(f"There is no kind of task {kind!r}. {suggest(kind, KINDS)}")
-    files = {
-        p.name: p.read_text("utf-8")
-        for p in sorted((STARTERS.with_name("_tasks") / kind / "starter").iterdir())
-        if p.is_file()
-    }
-    files |= import_module(f"truegain._tasks.{kind}.task").starter()
+    if kind not in TASKS:
+        raise BadInput(f"There is no kind of task {kind!r}. {suggest(kind, TASKS)}")
+    files = starter(kind)
     if taken := [name for name in files if (folder / name).exists()]:
         raise BadInput(f"{folder / taken[0]} exists already, and would be overwritten. Name another folder.")
     for name, text in files.items():
@@ -64,46 +62,44 @@ def register(study: StudyFile, out: Out, json: JsonFlag = False) -> None:
 
     Example: truegain register study.toml --out run
     """
-    from truegain._study import runner
-    from truegain._study.caveats import caveats
-    from truegain._study.forecast import forecast
-    from truegain._study.plan import read_plan
+    from truegain._plan.plan import read_plan
+    from truegain._results.caveats import caveats
+    from truegain._results.forecast import forecast
+    from truegain._search import opening
 
-    with runner.start(read_plan(study), study.parent, out, runner.Means()) as engine:
-        found = forecast(engine.history) | {"warnings": caveats(engine.history)}
-    for warning in found["warnings"]:
+    with opening.start(read_plan(study), study.parent, out, opening.Resources()) as engine:
+        found, warnings = forecast(engine.history), caveats(engine.history)
+    for warning in warnings:
         warn(warning)
     if json:
-        print_json(found)
+        print_json(found, {"warnings": warnings})
     else:
         _show_forecast(found, out)
         say(f"Next: truegain run {shlex.quote(str(study))} --out {shlex.quote(str(out))}")
 
 
-def run(*, study: StudyFile, out: Out, means: MeansFlags, json: JsonFlag = False) -> None:
+def run(*, study: StudyFile, out: Out, resources: ResourceFlags, json: JsonFlag = False) -> None:
     """Register a study if need be, run it, confirm on the holdouts and write the report.
 
     Example: truegain run study.toml --out run
     """
     from truegain._cli.running import carry_out
-    from truegain._study.plan import read_plan
+    from truegain._plan.plan import read_plan
 
-    carry_out(read_plan(study), study.parent, out, means, json)
+    carry_out(read_plan(study), study.parent, out, resources, json)
 
 
-def _show_forecast(found: dict[str, Any], out: Path) -> None:
-    say(f"Plan {found['plan']}\nIt stands in {out / 'plan.json'}. Commit that file before you run.")
-    for each in found["power"]:
-        other = "spread" if "spread" in each else "discordance"
+def _show_forecast(found: "Forecast", out: Path) -> None:
+    from truegain._results.forecast import ArmsPower
+
+    say(f"Plan {found.plan}\nIt stands in {out / 'plan.json'}. Commit that file before you run.")
+    for each in found.power:
+        assumed = f"spread {each.spread:g}" if isinstance(each, ArmsPower) else f"discordance {each.discordance:g}"
         say(
-            f"Power {each['power']:.0%} for '{each['name']}', with {each['n']} {each['unit']}s, "
-            f"if the effect is {each['effect']:g} and the {other} {each[other]:g}."
+            f"Power {each.power:.0%} for '{each.name}', with {each.n} {each.unit}s, "
+            f"if the effect is {each.effect:g} and the {assumed}."
         )
-    cost = found["cost"]
-    money = "at an unknown price" if cost["money"] is None else f"or ${cost['money']:.2f}"
-    calls = (
-        f"about {cost['calls']:,} model calls and {cost['tokens']:,} tokens, {money}"
-        if cost["calls"]
-        else "no model call"
-    )
-    say(f"Likely cost: {found['searches']:,} searches, {found['trials']:,} trials, and {calls}.")
+    cost = found.cost
+    money = "at an unknown price" if cost.money is None else f"or ${cost.money:.2f}"
+    calls = f"about {cost.calls:,} model calls and {cost.tokens:,} tokens, {money}" if cost.calls else "no model call"
+    say(f"Likely cost: {found.searches:,} searches, {found.trials:,} trials, and {calls}.")

@@ -1,108 +1,112 @@
 """A run in the terminal: its leaderboard, its verdict and the next command."""
 
 import shlex
-from typing import Any
+from collections.abc import Iterable
 
 from truegain._cli.output import say, table, warn
-from truegain._study import external, words
-from truegain._study.history import History
-from truegain._study.result import leaderboard, pareto
-from truegain._study.words import number
-from truegain._text import clipped
+from truegain._core.results import Result, SearchResult, StudyResult
+from truegain._history import History
+from truegain._results.trials import on_measures, pareto, printed_model, trial_row
+from truegain._search import external
+from truegain._search.registration import REPORT_FILE
+from truegain._text import clipped, number, p_value, span
+from truegain._verdict import sentences
 
 MOST_TRIALS = 30
 MOST_MODEL_CHARACTERS = 8_000
 
 
-def show_warnings(warnings: list[str]) -> tuple[str, ...]:
+def show_warnings(warnings: Iterable[str]) -> None:
     for warning in dict.fromkeys(warnings):
         warn(warning)
-    return tuple(warnings)
 
 
-def show_result(history: History, found: dict[str, Any]) -> None:
-    if history.plan.single:
+def show_result(history: History, found: Result) -> None:
+    if isinstance(found, SearchResult):
         _show_search(history, found)
     else:
         _show_study(found)
-    if found["cost"]["calls"]:
-        say(words.on_cost(found["cost"]))
+    if found.cost.calls:
+        say(sentences.on_cost(found.cost))
     say(f"\n{_next(history)}")
 
 
-def _show_search(history: History, found: dict[str, Any]) -> None:
-    if not (rows := leaderboard(history)) and not found["finished"]:
-        say(found["sentence"])
-        return
-    shown = [row for row in rows if row["trial"] in (0, found["winner"]) or row["trial"] >= len(rows) - MOST_TRIALS]
+def _show_search(history: History, found: SearchResult) -> None:
     search = history.searches[0]
-    cost = search.info.cost
+    rows = [trial_row(search, trial) for trial in search.trials if trial.done]
+    if not rows and not found.finished:
+        say(found.sentence)
+        return
+    cost = search.info.cost or ""
     table(
-        ["trial", found["metric"], cost or "", "expected gain", "real gain", "edit"],
+        ["trial", found.metric, cost, "expected gain", "real gain", "edit"],
         [
             [
-                f"{row['trial']}{'*' * (row['trial'] == found['winner'])}",
-                number(row["score"], 6) if row["status"] == "ok" else row["status"],
-                *(_optional(value) for value in (row["metrics"].get(cost), row["expected_gain"], row["real_gain"])),
-                clipped(row["error"] or row["edit"] or "the starting candidate", 100),
+                f"{row.trial}*" if row.trial == found.winner else row.trial,
+                number(row.score, 6) if row.status == "ok" else row.status,
+                *map(_optional, (row.metrics.get(cost), row.expected_gain, row.real_gain)),
+                clipped(row.error or row.edit or "the starting candidate", 100),
             ]
-            for row in shown
+            for row in rows
+            if row.trial in (0, found.winner) or row.trial >= len(rows) - MOST_TRIALS
         ],
     )
-    if found["model"]:
-        say(f"\n{words.on_model(history)}\n{clipped(found['model'], MOST_MODEL_CHARACTERS)}")
-    if measures := words.on_measures(search):
+    if found.model:
+        say(f"\n{printed_model(history, search).heading}\n{clipped(found.model, MOST_MODEL_CHARACTERS)}")
+    if measures := on_measures(search):
         say(f"\n{measures}")
-    before, after = (number(found[role]["search"]) for role in ("baseline", "best"))
-    optimism = f"In the search, {found['metric']} went from {before} to {after}. That figure is optimistic."
-    say(f"\n{optimism}" if len(rows) > 1 else "")
-    for reference in found["references"][:1]:
-        say(words.on_reference(reference, found["metric"]))
-    say(found["sentence"], "bold green" if found["confirmed"] else "bold")
+    say()
+    if len(rows) > 1:
+        moved = f"from {number(found.baseline.search)} to {number(found.best.search)}"
+        say(f"In the search, {found.metric} went {moved}. That figure is optimistic.")
+    for reference in found.references[:1]:
+        say(sentences.on_reference(reference, found.metric))
+    say(found.sentence, "bold green" if found.confirmed else "bold")
 
 
-def _show_study(found: dict[str, Any]) -> None:
-    repeated = any(arm["noise_floor"] for arm in found["arms"])
+def _show_study(found: StudyResult) -> None:
+    flipped = "flipped on a repeat" if any(arm.noise_floor for arm in found.arms) else ""
     table(
-        ["task", "arm", "metric", "search", "holdout", "failed trials", "flipped on a repeat" * repeated],
+        ["task", "arm", "metric", "search", "holdout", "failed trials", flipped],
         [
             [
-                *(
-                    arm["task"],
-                    arm["arm"],
-                    arm["metric"],
-                    _optional(arm["search"], 4),
-                    _optional(arm["holdout"], 4),
-                ),
-                arm["failed_trials"],
-                arm["noise_floor"] and "{flipped_outcomes} of {items}".format(**arm["noise_floor"]),
+                arm.task,
+                arm.arm,
+                arm.metric,
+                _optional(arm.search, 4),
+                _optional(arm.holdout, 4),
+                arm.failed_trials,
+                arm.noise_floor and f"{arm.noise_floor.flipped_outcomes} of {arm.noise_floor.items}",
             ]
-            for arm in found["arms"]
+            for arm in found.arms
         ],
     )
-    for each in found["exploratory"]:
-        effect = f"{number(each['estimate'], 3)} ({words.span(each['interval'])}), p = {words.p_value(each['p'])}"
-        say(f"Exploratory: {each['name']}: {each['missing'] or each['scale'] + ' ' + effect}")
-    for each in found["hypotheses"]:
-        say(f"\n{each['sentence']}", "bold green" if each["verdict"] == "supported" else "bold")
-        if not each["missing"]:
-            say(f"The unit is the {each['unit']}. The verdict covers {each['covers']}.")
-    if not found["finished"]:
+    for each in found.exploratory:
+        effect = f"{each.scale} {number(each.estimate, 3)} ({span(each.interval)}), p = {p_value(each.p)}"
+        say(f"Exploratory: {each.name}: {each.missing or effect}")
+    for claim in found.hypotheses:
+        say(f"\n{claim.sentence}", "bold green" if claim.verdict == "supported" else "bold")
+        if not claim.missing:
+            say(f"The unit is the {claim.unit}. The verdict covers {claim.covers}.")
+    if not found.finished:
         say("\nThe study is unfinished, so there is no verdict and the holdouts are still sealed.", "bold")
 
 
 def _next(history: History) -> str:
     folder, search = shlex.quote(str(history.ledger.folder)), history.searches[0]
-    if history.verdict:
+    if history.finished:
         predicts = history.plan.single and "final" in search.info.extra_parts
         command = f"predict {folder} NEW_DATA" if predicts else f"export {folder}"
-        return f"Report: {history.ledger.folder / 'report.html'}\nNext: truegain {command}"
+        return f"Report: {history.ledger.folder / REPORT_FILE}\nNext: truegain {command}"
+    if history.ledger.is_in_other_hands:
+        return "The run is still going, in another process."
     if external.waiting(history):
         return f"Next: truegain ask {folder}"
     if history.plan.choose and search.ended and not search.winner:
-        front = ", ".join(str(trial.number) for trial in pareto(search))
+        front = ", ".join(str(point.trial) for point in pareto(search))
         return f"On the front: trials {front}. Next: truegain choose {folder} TRIAL"
-    return "Next: run the same command to resume" + (", with a higher cap." if history.stopped else ".")
+    at_cap = history.stopped and history.stopped.cap
+    return "Next: run the same command to resume" + (", with a higher cap." if at_cap else ".")
 
 
 def _optional(value: float | None, digits: int = 3) -> str:

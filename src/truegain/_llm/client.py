@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
+from truegain._core.hashing import canonical, digest
 from truegain._llm.cache import Cache, Entry, Overflow
 from truegain._llm.dialects import Question
 from truegain._llm.endpoint import Endpoint
@@ -16,7 +17,6 @@ from truegain._llm.model import Bill, Model
 from truegain._llm.reply import Prompt, PromptTooLong, Reply, messages_of
 from truegain._llm.spec import ModelSpec
 from truegain._options import Json
-from truegain._records import canonical, digest
 
 log = logging.getLogger("truegain")
 

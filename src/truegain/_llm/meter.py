@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from pydantic import PositiveFloat, PositiveInt
 
+from truegain._core.records import Usage
 from truegain._errors import CapReached
 from truegain._options import Options
-from truegain._records import Usage
 
 
 class Caps(Options):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from truegain._core.records import Usage
 from truegain._llm.cache import Entry, Overflow
 from truegain._llm.connection import Connection
 from truegain._llm.dialects import Answer, Question, likely_tokens
@@ -14,7 +15,6 @@ from truegain._llm.failure import Failure
 from truegain._llm.prices import price
 from truegain._llm.reply import Mishap, without_reasoning
 from truegain._llm.spec import ModelSpec
-from truegain._records import Usage
 
 PROBE_TOKENS = 16  # the least that the Responses API allows
 GREETING = Question([{"role": "user", "content": "Say hello."}], max_tokens=PROBE_TOKENS)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
-from truegain._records import Usage
+from truegain._core.records import Usage
 
 Prompt = str | Sequence[Mapping[str, str]]  # one user message, or messages with `role` and `content`
 Messages = list[dict[str, str]]

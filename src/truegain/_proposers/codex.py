@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from truegain._context import Context
+from truegain._core.records import Usage
 from truegain._llm.prices import listed_price
 from truegain._llm.secrets import secrets_in
 from truegain._options import Json
 from truegain._proposers.agent import Agent, AgentOptions, Work
 from truegain._proposers.provider import Provider, read_settings, secrets_among, table
-from truegain._records import Usage
 
 FLAGS = """
     --json --skip-git-repo-check --ignore-user-config --ignore-rules

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from truegain._context import Context, render
+from truegain._core.records import Brief, Metric, SeenTrial
 from truegain._options import Json
 from truegain._proposers.fences import fenced
 from truegain._proposers.proposal_text import BLANK
-from truegain._records import Brief, Metric, SeenTrial
 
 
 @dataclass(frozen=True)

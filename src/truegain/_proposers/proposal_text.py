@@ -4,9 +4,9 @@ import re
 from dataclasses import astuple
 from pathlib import PurePath
 
+from truegain._core.records import Rationale
 from truegain._llm.reply import without_reasoning
 from truegain._proposers.fences import PYTHON_LABELS, Block, split
-from truegain._records import Rationale
 
 MAX_REPLY_CHARACTERS = 1_000_000
 MAX_RATIONALE_CHARACTERS = 10_000

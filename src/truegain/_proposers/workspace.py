@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 from urllib.parse import quote
 
+from truegain._core.hashing import digest
+from truegain._core.records import Brief, Rationale
 from truegain._proposers.designer import brief_text, summary
 from truegain._proposers.proposal_text import BLANK, BadProposal, parse_rationale
-from truegain._records import Brief, Rationale, digest
 
 MAX_FILE_BYTES = 1_000_000
 RATIONALE = "rationale/rationale.md"

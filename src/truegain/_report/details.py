@@ -1,71 +1,113 @@
 """The parts of the page that lead from a number down to the trials and items that made it."""
 
-import difflib
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from truegain._study import process
-from truegain._study.gain import holdout_items
-from truegain._study.history import History, Search, Trial
-from truegain._study.result import trial_row
+from truegain._core.events import BASELINE
+from truegain._core.items import predictions, truths
+from truegain._core.records import EXCEPTION
+from truegain._core.results import TrialRow
+from truegain._history import History, Search, Trial
+from truegain._results import process
+from truegain._results.trials import trial_row
 from truegain._text import clipped
+from truegain._verdict.holdout import holdout_items
 
 # The page shares this many characters among its trials' texts. `export` has them whole.
 TRIAL_CHARACTERS = 3_000_000
 MOST_TRIALS = 3_000
 MOST_ITEMS = 25
-MOST_DIFF_LINES = 2_000
-SHOWN = ("model.txt", "judge.txt", "residuals.txt", "mechanisms.txt", "feedback.txt", "exception.txt")
 
 
-def searches(history: History) -> Iterator[dict[str, Any]]:
+@dataclass(frozen=True)
+class TrialDetails(TrialRow):
+    rationale: Mapping[str, str]
+    cue_kind: str | None
+    sealed_first: bool
+    confinement: str | None
+    proposer_confinement: str
+    warnings: tuple[str, ...]
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class SearchDetails:
+    search: Search
+    trials: list[TrialDetails]
+    left_out: int
+
+
+@dataclass(frozen=True)
+class ChangedItem:
+    input: str
+    truth: str
+    before: str
+    after: str
+    prompt: str
+
+
+@dataclass(frozen=True)
+class Changes:
+    count: int
+    shown: list[ChangedItem]
+
+
+@dataclass(frozen=True)
+class ChangedItems:
+    confusions: list[tuple[tuple[str, str], int]]  # a truth and a prediction, and how often
+    fixed: Changes
+    broke: Changes
+
+
+def searches(history: History) -> Iterator[SearchDetails]:
     count = sum(len(search.trials) for search in history.searches)
     room = min(8_000, TRIAL_CHARACTERS // min(count, MOST_TRIALS) // 3)
     most = max(MOST_TRIALS // len(history.searches), 1)
-    kinds = {(r["task"], r["arm"], r["replicate"], r["trial"]): r["cue_kind"] for r in process.steps(history)}
+    kinds = {(step.task, step.arm, step.replicate, step.trial): step.cue_kind for step in process.steps(history)}
     for search in history.searches:
-        winner = search.winner or search.best
-        shown = [trial for trial in search.shown if trial.number < most or trial is winner]
-        trials = [
-            _trial(history, search, trial, room)
-            | {"cue_kind": kinds.get((search.task, search.arm, search.replicate, trial.number))}
-            for trial in shown
-        ]
-        yield {
-            "search": search,
-            "winner": winner.number,
-            "score": winner.score,
-            "trials": trials,
-            "left_out": len(search.spent) + 1 - len(shown),
-        }
+        best, where = search.best.number, (search.task, search.arm, search.replicate)
+        shown = [trial for trial in search.shown if trial.number < most or trial.number == best]
+        trials = [_trial(history, search, trial, room, kinds.get((*where, trial.number))) for trial in shown]
+        yield SearchDetails(search, trials, len(search.spent) + 1 - len(shown))
 
 
-def changed_items(history: History, search: Search) -> dict[str, Any] | None:
+def changed_items(history: History, search: Search) -> ChangedItems | None:
     """The held-out items that the winner fixed and broke, and its commonest confusions."""
-    before, after = (holdout_items(history, search, role) for role in ("baseline", "winner"))
-    if not history.verdict or before is None or after is None or "answer" not in after:
+    before, after = holdout_items(history, search, BASELINE), holdout_items(history, search)
+    if not history.finished or before is None or after is None:
         return None
-    items = after.assign(before=before["answer"], moved=after["score"] - before["score"])
-    wrong = items[items["score"] < 1]
-    found: dict[str, Any] = {"confusions": Counter(zip(wrong["label"], wrong["answer"], strict=True)).most_common(10)}
-    for name, own in (("fixed", items[items["moved"] > 0]), ("broke", items[items["moved"] < 0])):
-        found[name] = {"count": len(own), "shown": own.head(MOST_ITEMS).to_dict("records")}
-    return found
+    columns = {"truth": truths(after), "before": predictions(before), "after": predictions(after)}
+    if any(cells is None for cells in columns.values()):
+        return None
+    texts = after[[]].assign(input=after.get("input", after.index), prompt=after.get("prompt", ""), **columns).map(str)
+    gains = search.metric.gain(before["score"].loc[after.index], after["score"])
+
+    def changes(chosen: object) -> Changes:
+        own = texts[chosen]
+        return Changes(len(own), [ChangedItem(**row) for row in own.head(MOST_ITEMS).to_dict("records")])
+
+    wrong = texts.head(0) if search.metric.minimise else texts[after["score"] < 1]
+    confusions = Counter(zip(wrong["truth"], wrong["after"], strict=True)).most_common(10)
+    return ChangedItems(confusions, changes(gains > 0), changes(gains < 0))
 
 
-def _trial(history: History, search: Search, trial: Trial, room: int) -> dict[str, Any]:
-    texts = {name: text for name in SHOWN if (text := history.file(trial.outcome, name))}
+def _trial(history: History, search: Search, trial: Trial, room: int, cue_kind: str | None) -> TrialDetails:
+    store, texts = history.store, {}
     if trial.candidate and trial.parent is not None:
-        old, new = (
-            history.ledger.text(t.candidate or "").splitlines()[:MOST_DIFF_LINES]
-            for t in (search.trials[trial.parent], trial)
-        )
-        texts = {"diff": "\n".join(list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:])} | texts
-    return trial_row(search, trial) | {
-        "rationale": trial.rationale and {name: clipped(text, room) for name, text in vars(trial.rationale).items()},
-        "sealed_first": trial.sealed_first,
-        "confinement": [trial.outcome and trial.outcome.confinement, trial.confinement],
-        "warnings": trial.outcome.warnings if trial.outcome else (),
-        "texts": {name: clipped(text, room) for name, text in texts.items() if text},
-    }
+        parent = store.candidate(search.trials[trial.parent].candidate, search.info)
+        texts["diff"] = store.candidate(trial.candidate, search.info).diff(parent)
+    files = store.texts(trial.outcome)
+    for name in (*history.frozen.plain_views(search.task).shown, EXCEPTION):
+        texts[name] = files.get(name, "")
+    rationale = vars(trial.rationale) if trial.rationale else {}
+    return TrialDetails(
+        **vars(trial_row(search, trial)),
+        rationale={name: clipped(text, room) for name, text in rationale.items()},
+        cue_kind=cue_kind,
+        sealed_first=trial.sealed_first,
+        confinement=trial.outcome.confinement if trial.outcome else None,
+        proposer_confinement=trial.confinement,
+        warnings=trial.outcome.warnings if trial.outcome else (),
+        texts={name: clipped(text, room) for name, text in texts.items() if text},
+    )

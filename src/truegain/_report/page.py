@@ -1,75 +1,68 @@
 """One HTML page that opens offline. It has no script, and all its text is escaped."""
 
 import re
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from truegain import _audit
+from truegain._core.results import Result, SearchResult
+from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
+from truegain._files import write_whole
+from truegain._history import History
+from truegain._options import Json
 from truegain._report import details, study_figures
-from truegain._report.drawing import Figure
-from truegain._report.figures import figures
-from truegain._study import audit, words
-from truegain._study.frozen import write_whole
-from truegain._study.history import History
-from truegain._text import clipped, harmless
+from truegain._report.panels import panels
+from truegain._report.study_figures import Estimate
+from truegain._report.summary import question
+from truegain._results.trials import printed_model
+from truegain._search.registration import REPORT_FILE
+from truegain._text import clipped, harmless, number, p_value, span
+from truegain._verdict import sentences
 from truegain._version import __version__
 
 COMPARISON_MARK = "<!-- truegain compare -->\n"  # ends the one kind of page that `compare` may replace
 
 
-def write_report(history: History, found: Mapping[str, Any]) -> Path:
-    single = history.searches[0] if history.plan.single else None
-    page = (
-        _environment()
-        .get_template("search.html" if single else "study.html")
-        .render(
-            title=found["name"],
-            result=found,
-            question=question(history),
-            plan=history.plan,
-            frozen=history.frozen,
-            head=history.ledger.head,
-            faults=audit.audit(history.ledger),
-            checks=audit.CHECKS,
-            figures=figures(history, found),
-            searches=list(details.searches(history)),
-            refitted=single and history.refitted_model(single),
-            changed=single and details.changed_items(history, single),
-        )
+def write_report(history: History, found: Result) -> Path:
+    single, shown = isinstance(found, SearchResult), panels(history, found)
+    page = _render(
+        "search.html" if single else "study.html",
+        title=found.name,
+        result=found,
+        question=question(history),
+        plan=history.plan,
+        frozen=history.frozen.event,
+        head=history.ledger.head,
+        faults=_audit.audit(history.ledger),
+        audited=_audit.AUDITED,
+        figures=[panel for panel in shown if isinstance(panel, Figure)],
+        tables=[panel for panel in shown if isinstance(panel, Table)],
+        searches=list(details.searches(history)),
+        refitted=single and printed_model(history, history.searches[0]).is_refitted,
+        changed=single and details.changed_items(history, history.searches[0]),
     )
-    write_whole(path := history.ledger.folder / "report.html", page)
+    path = history.ledger.folder / REPORT_FILE
+    write_whole(path, page)
     return path
 
 
-def write_comparison(found: Mapping[str, Any], folder: Path) -> None:
-    path = folder / "report.html"
+def write_comparison(found: Json, folder: Path) -> None:
+    path = folder / REPORT_FILE
     if path.exists() and not path.read_bytes().endswith(COMPARISON_MARK.encode()):
         raise BadInput(f"{path} is no earlier comparison, and would be overwritten. Name another folder.")
-    rows = [each | {"estimate": each["difference"]} for each in found["comparisons"]]
+    rows = [Estimate(c["name"], c["difference"], c["interval"], c["bootstrap"]) for c in found["comparisons"]]
     forest = study_figures.forest(rows, f"difference in {found['metric']}")
-    page = _environment().get_template("comparison.html").render(title="comparison", result=found, figures=[forest])
+    page = _render("comparison.html", title="comparison", result=found, figures=[forest], tables=[])
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(path, page + COMPARISON_MARK)
 
 
-def question(history: History) -> str:
-    plan, search = history.plan, history.searches[0]
-    if plan.single:
-        target = plan.tasks[search.task].get("target")
-        what = f"predict {target} in {search.task}" if target else "score"
-        return f"Does the search's winner {what} better than the starting candidate?"
-    if not plan.hypothesis:
-        return f"How do {', '.join(plan.arms)} compare?"
-    claims = [
-        f"{' + '.join(c.better)} better than {' + '.join(c.than)}{f' on {c.metric}' if c.metric else ''}"
-        for c in plan.hypothesis
-    ]
-    return f"Is {', and '.join(claims)}?" if len(claims) <= 2 else f"Do the {len(claims)} registered hypotheses hold?"
+def _render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
 
 
 def _inline(figure: Figure) -> Markup:
@@ -94,16 +87,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: harmless(value) if type(value) is str else value,
     )
-    environment.filters |= {
-        "number": words.number,
-        "span": words.span,
-        "p": words.p_value,
-        "svg": _inline,
-        "clipped": clipped,
-    }
-    environment.globals |= {
-        "version": __version__,
-        "on_cost": words.on_cost,
-        "on_reference": words.on_reference,
-    }
+    environment.filters.update(number=number, span=span, p=p_value, svg=_inline, clipped=clipped)
+    environment.globals.update(version=__version__, on_cost=sentences.on_cost, on_reference=sentences.on_reference)
     return environment

@@ -1,17 +1,23 @@
 """The figures that compare arms."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from truegain._report.drawing import BLUE, GREY, RED, Figure, label, legend, rows, styles, whole_numbers
-from truegain._stats import ALPHA, arms_power, items_power
-from truegain._study.contrast import overlap
-from truegain._study.forecast import power
-from truegain._study.history import History, Search
+from truegain._core.results import ArmResult, Interval
+from truegain._drawing import BLUE, GREY, RED, Figure, label, legend, rows, styles, whole_numbers
+from truegain._history import History, Search
+from truegain._results.forecast import ItemsPower, power, power_at
 
-Rows = Sequence[Mapping[str, Any]]
+
+class Estimate(NamedTuple):
+    """A row of a forest plot."""
+
+    name: str
+    value: float | None
+    interval: Interval | None
+    bootstrap: Interval | None = None
 
 
 def curves(history: History, task: str) -> Figure:
@@ -38,77 +44,71 @@ def curves(history: History, task: str) -> Figure:
     return Figure("curves", "The arms, trial by trial", caption, draw, 3.1 + len(arms) / 10)
 
 
-def pairs(arms: Rows) -> Figure:
-    scores = np.array([arm["holdout_scores"] for arm in arms], float)
+def pairs(arms: Sequence[ArmResult]) -> Figure:
+    scores = np.array([arm.holdout_scores for arm in arms], float)
 
     def draw(axes: Any) -> None:
         axes.plot(scores[:, :100], range(len(arms)), "o-", color=BLUE, alpha=0.3, linewidth=0.8, markersize=3)
-        axes.plot([arm["holdout"] for arm in arms], range(len(arms)), "D", color=RED)
-        axes.set(xlabel=label(f"holdout {arms[0]['metric']}"))
-        rows(axes, [arm["arm"] for arm in arms])
+        axes.plot([arm.holdout for arm in arms], range(len(arms)), "D", color=RED)
+        axes.set(xlabel=label(f"holdout {arms[0].metric}"))
+        rows(axes, [arm.arm for arm in arms])
 
     caption = "A thin line joins the arms of one replicate, which share their splits. A diamond is an arm's mean."
     return Figure("pairs", "Paired holdout scores", caption, draw, 1.4 + 0.4 * len(arms))
 
 
-def forest(comparisons: Rows, scale: str) -> Figure:
+def forest(estimates: Sequence[Estimate], scale: str) -> Figure:
     def draw(axes: Any) -> None:
-        for row, each in enumerate(comparisons):
-            axes.plot(each["interval"] or [], [row] * len(each["interval"] or []), color=BLUE, linewidth=2)
-            axes.plot(each["estimate"], row, "o", color=BLUE)
-            if each.get("bootstrap"):
-                axes.plot(each["bootstrap"], [row + 0.22] * 2, ":", color=RED)
+        for row, each in enumerate(estimates):
+            if each.interval:
+                axes.plot(each.interval, [row, row], color=BLUE, linewidth=2)
+            axes.plot(each.value, row, "o", color=BLUE)
+            if each.bootstrap:
+                axes.plot(each.bootstrap, [row + 0.22] * 2, ":", color=RED)
         axes.axvline(0, color=GREY, linewidth=1)
         axes.set(xlabel=label(scale, 40))
-        rows(axes, [each["name"] for each in comparisons])
+        rows(axes, [each.name for each in estimates])
 
-    dotted = " The dotted line is the paired bootstrap's, which decides nothing." * any(
-        c.get("bootstrap") for c in comparisons
-    )
     caption = (
         "Right of zero is a gain. A line is the 95% interval: where it crosses zero, "
-        f"chance could explain the difference.{dotted}"
+        "chance could explain the difference."
     )
-    return Figure("forest", "Differences and their intervals", caption, draw, 1.1 + 0.5 * len(comparisons))
+    if any(each.bootstrap for each in estimates):
+        caption += " The dotted line is the paired bootstrap's, which decides nothing."
+    return Figure("forest", "Differences and their intervals", caption, draw, 1.1 + 0.5 * len(estimates))
 
 
 def power_curve(history: History) -> Iterator[Figure]:
-    plan = history.plan
-    for claim in plan.hypothesis[:1]:
-        known, alpha = power(history, claim), ALPHA / len(plan.hypothesis)
-        overlaps = [overlap(history.select(task, claim.better[0])[0].info) for task in plan.tasks]
-        if known["unit"] == "item":
-            here, sizes = known["n"], np.unique(np.linspace(5, max(2 * known["n"], 1000), 30).astype(int))
-            chances = [items_power(n, min(claim.effect, claim.discordance), claim.discordance, alpha) for n in sizes]
-        else:
-            here, sizes = (
-                plan.replicates,
-                np.unique(np.linspace(2, max(2 * plan.replicates, 30), 20).astype(int)),
-            )
-            chances = [arms_power(claim.effect, claim.spread, int(n), overlaps, alpha) for n in sizes]
+    """For the first hypothesis."""
+    if not history.plan.hypothesis:
+        return
+    claim = history.plan.hypothesis[0]
+    known = power(history, claim)
+    if isinstance(known, ItemsPower):
+        here, spaced = known.n, np.linspace(5, max(2 * known.n, 1000), 30)
+    else:
+        here = history.plan.replicates
+        spaced = np.linspace(2, max(2 * here, 30), 20)
+    sizes = sorted({here, *map(int, spaced)})
+    chances = [power_at(history, claim, size) for size in sizes]
 
-        def draw(
-            axes: Any,
-            line: Any = (sizes, chances),
-            mark: Any = (here, known["power"]),
-            unit: str = known["unit"],
-        ) -> None:
-            axes.plot(*line, color=BLUE)
-            axes.plot(*mark, "D", color=RED, clip_on=False)
-            axes.axhline(0.8, color=GREY, linestyle="--", linewidth=1)
-            axes.set(xlabel=f"{unit}s", ylabel="power", ylim=(0, 1.03))
+    def draw(axes: Any) -> None:
+        axes.plot(sizes, chances, color=BLUE)
+        axes.plot(here, known.power, "D", color=RED, clip_on=False)
+        axes.axhline(0.8, color=GREY, linestyle="--", linewidth=1)
+        axes.set(xlabel=f"{known.unit}s", ylabel="power", ylim=(0, 1.03))
 
-        caption = (
-            f"The chance of finding a real effect of {claim.effect:g}, as the plan assumed it. "
-            "The diamond is this study, and the dashes mark the usual aim."
-        )
-        yield Figure("power", "What a study of this size can find", caption, draw, 2.6)
+    caption = (
+        f"The chance of finding a real effect of {claim.effect:g}, as the plan assumed it. "
+        "The diamond is this study, and the dashes mark the usual aim."
+    )
+    yield Figure("power", "What a study of this size can find", caption, draw, 2.6)
 
 
 def _best_by_trial(search: Search, budget: int) -> list[float | None]:
     best: list[float | None] = []
     for trial in search.trials:
         before = best[-1] if best else None
-        improves = trial.status == "ok" and (before is None or search.gain(before, trial.score or 0) > 0)
+        improves = trial.status == "ok" and (before is None or search.metric.gain(before, trial.score or 0) > 0)
         best.append(trial.score if improves else before)
     return best + [best[-1] if search.ended else None] * (budget + 1 - len(best))

@@ -5,9 +5,9 @@ import signal
 from pathlib import Path
 from typing import Any
 
+from .._core.records import EXCEPTION, Evidence, Outcome
 from .._errors import Outage
 from .._options import Json
-from .._records import Evidence, Outcome
 from .inside import watch
 from .limits import MAX_OUTPUT_BYTES, Limits
 from .system import confinement
@@ -36,7 +36,7 @@ class ServerLost(Outage):
 
 
 def outcome_of(fault: CandidateFault, output: str = "") -> Outcome:
-    texts = {"exception.txt": fault.detail, "output.txt": output}
+    texts = {EXCEPTION: fault.detail, "output.txt": output}
     evidence = tuple(Evidence("output", name, text) for name, text in texts.items() if text)
     return Outcome(error=fault.how, evidence=evidence, confinement=confinement())
 

@@ -10,10 +10,10 @@ from pathlib import PurePath
 import numpy as np
 
 from truegain._context import Context
+from truegain._core.hashing import seed_from
 from truegain._errors import BadInput
 from truegain._marking.v1 import is_close, unwrapped
 from truegain._options import suggest
-from truegain._records import seed_from
 from truegain._sandbox import CandidateFault, Limits, Sandbox
 from truegain._tables import column, read_table
 from truegain._tables.formats import cell_text

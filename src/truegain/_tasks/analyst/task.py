@@ -11,9 +11,11 @@ from typing import Any
 from pydantic import Field
 
 from truegain._context import Context, render
+from truegain._core.candidate import Candidate
+from truegain._core.records import Brief, Metric, Outcome, Proposal, Proposer, Rationale, Split, TaskInfo, Usage
+from truegain._core.task import BaseTask
 from truegain._errors import BadInput
 from truegain._options import Json, OneOrMore, Options, Share
-from truegain._records import Brief, Metric, Outcome, Proposal, Proposer, Rationale, Split, TaskInfo, Usage
 from truegain._sandbox import CandidateFault, Limits
 from truegain._stats import items_power
 from truegain._tasks.analyst import react
@@ -43,7 +45,9 @@ class AnalystOptions(FrozenOptions):
     holdout: Share = 0.5  # of the templates, where there is a search
 
 
-class AnalystTask:
+class AnalystTask(BaseTask):
+    libraries = (*BaseTask.libraries, "lightgbm", "shap", "statsmodels")
+
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")
         self._sandbox = context.sandbox
@@ -67,7 +71,8 @@ class AnalystTask:
         Options.parse(options, "The built-in proposer")
         return _ShippedProposer()
 
-    def evaluate(self, source: str, split: Split) -> Outcome:
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        source = candidate.text
         sessions: list[Session] = []
         answered: list[Item] = []
         given = {"instructions": self._options.instructions or "", "labels": None}
@@ -173,6 +178,9 @@ class _ShippedProposer:
         return Proposal(
             Rationale(cue, "similar cards show which method fits", edit, "accuracy rises by 5 points"), source
         )
+
+
+TASK = AnalystTask
 
 
 def starter() -> dict[str, str]:

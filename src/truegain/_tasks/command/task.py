@@ -11,10 +11,13 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from truegain._context import Context
+from truegain._core.candidate import Candidate
+from truegain._core.hashing import seed_from
+from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Split, TaskInfo
+from truegain._core.task import BaseTask
 from truegain._errors import BadInput, Outage
 from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._options import OneOrMore, Options
-from truegain._records import Evidence, Metric, Outcome, Split, TaskInfo, seed_from
 from truegain._sandbox import TRY_LATER
 from truegain._tasks.command.scores import Unreadable, read_scores
 
@@ -35,7 +38,7 @@ class CommandOptions(Options):
     env: OneOrMore[str] = Field(default_factory=list)  # variables with keys that the command may have
 
 
-class CommandTask:
+class CommandTask(BaseTask):
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = CommandOptions.parse(options, "The command task")
         self._sandbox = context.sandbox
@@ -61,11 +64,11 @@ class CommandTask:
             repeats=0 if chosen.items else chosen.repeats,
         )
 
-    def evaluate(self, source: str, split: Split) -> Outcome:
-        [(code, printed, complaints)] = self._sandbox.map(lambda _: self._run(source, split), [None])
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        [(code, printed, complaints)] = self._sandbox.map(lambda _: self._run(candidate.text, split), [None])
         if code == TRY_LATER:
             raise Outage(f"The command asked to be tried later. {complaints[-300:]}".strip())
-        evidence = [Evidence("output", "exception.txt" if code else "output.txt", complaints[-OUTPUT_CHARACTERS:])]
+        evidence = [Evidence("output", EXCEPTION if code else "output.txt", complaints[-OUTPUT_CHARACTERS:])]
         evidence = [each for each in evidence if each.text]
         try:
             if code != 0:
@@ -99,6 +102,9 @@ class CommandTask:
         secrets = distinctive(secrets_in(os.environ))
         printed, complaints = (redact(text, secrets).replace(f"{scratch}{os.sep}", "") for text in texts)
         return code, printed, complaints
+
+
+TASK = CommandTask
 
 
 def starter() -> dict[str, str]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from truegain._records import Evidence, Metric, Outcome, Usage, digest
+from truegain._core.hashing import digest
+from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Usage
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.frozen_model import mechanisms
 from truegain._tasks.frozen_model.findings import Confusion, Confusions, DeadMechanisms, Tokens
@@ -49,7 +50,7 @@ def scored(
     confused = "".join(f"- {each}\n" for each in confusions.commonest)
     evidence = [
         Evidence("errors", "errors.txt", errors),
-        Evidence("output", "exception.txt", faults[0].detail if faults else ""),
+        Evidence("output", EXCEPTION, faults[0].detail if faults else ""),
         Evidence("output", "output.txt", sessions[0].output),
         Evidence("traces", "confusions.txt", confused, confusions.model_dump(mode="json")),
         Evidence("traces", "traces.jsonl", _traces(table)),

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from truegain._core.hashing import digest
+from truegain._core.records import Split, Usage
 from truegain._llm import Client, Prompt, PromptTooLong
 from truegain._options import Json
-from truegain._records import Split, Usage, digest
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.options import FrozenOptions

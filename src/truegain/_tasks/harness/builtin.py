@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from truegain._records import Brief, Proposal, Rationale, SeenTrial
+from truegain._core.records import Brief, Proposal, Rationale, SeenTrial
 from truegain._tasks.harness import candidates
 from truegain._tasks.harness.cues import Cues
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from truegain._records import SeenTrial
+from truegain._core.records import SeenTrial
 from truegain._tasks.frozen_model.findings import Confusions, DeadMechanisms, Tokens
 
 CUE_CHARACTERS = 300

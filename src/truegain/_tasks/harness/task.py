@@ -9,11 +9,14 @@ from typing import Any
 import pandas as pd
 
 from truegain._context import Context
+from truegain._core.candidate import Candidate
+from truegain._core.hashing import seed_from
+from truegain._core.records import Metric, Outcome, Proposer, Split, TaskInfo, Usage
+from truegain._core.task import BaseTask
 from truegain._errors import BadInput
 from truegain._marking import MarkingOptions, load_scorer
 from truegain._marking.v1 import Marker
 from truegain._options import Options
-from truegain._records import Metric, Outcome, Proposer, Split, TaskInfo, Usage, seed_from
 from truegain._sandbox import CandidateFault
 from truegain._tables import read_table
 from truegain._tasks.frozen_model import outcome
@@ -33,7 +36,7 @@ DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answe
 STRAY_SHARE = 0.2  # of answers that are no label, above which the user is told
 
 
-class HarnessTask:
+class HarnessTask(BaseTask):
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = HarnessOptions.parse(options, "The harness task")
         if chosen.seeds and len(chosen.seeds) != context.replicates:
@@ -58,7 +61,8 @@ class HarnessTask:
         Options.parse(options, "The built-in proposer")
         return MechanismProposer(v1.read_cues if self._rules == 1 else read_cues)
 
-    def evaluate(self, source: str, split: Split) -> Outcome:
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        source = candidate.text
         session, train = self._session(source, split), self._training(split)
         items = self._splits.test if split.part == "holdout" else self._splits.val
         if split.share < 1:
@@ -76,10 +80,10 @@ class HarnessTask:
             return replace(found, items=found.items.join(prompt_contents(session, train, items, self._marker)))
         return found
 
-    def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+    def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         if "memory.json" not in files:
             raise BadInput("The winner failed, so it has no memory to predict with.")
-        session = self._session(source, Split())
+        session = self._session(winner.text, Split())
         session.state = files["memory.json"]
         session.answer([Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)])
         spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
@@ -133,6 +137,9 @@ class HarnessTask:
             likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
             warnings=tuple(splits.warnings),
         )
+
+
+TASK = HarnessTask
 
 
 def starter() -> dict[str, str]:

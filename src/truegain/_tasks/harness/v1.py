@@ -2,7 +2,7 @@
 
 import re
 
-from truegain._records import SeenTrial
+from truegain._core.records import SeenTrial
 from truegain._tasks.harness.cues import Cues
 
 

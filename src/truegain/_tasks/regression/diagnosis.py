@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from truegain._records import SeenTrial
+from truegain._core.records import SeenTrial
 
 EVIDENCE = "residuals.txt"
 

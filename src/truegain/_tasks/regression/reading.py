@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any
 
 from truegain._context import Context, render
+from truegain._core.records import Evidence, Metric, Usage
 from truegain._errors import Outage
 from truegain._llm import ModelSpec, PromptTooLong
-from truegain._records import Evidence, Metric, Usage
 from truegain._tasks.regression.quiz import Question
 
 DIMENSIONS = ("prediction", "effects", "sensitivity", "counterfactuals", "structure")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from truegain._records import Evidence
+from truegain._core.records import Evidence
 from truegain._tasks.regression.diagnosis import EVIDENCE, Diagnosis, Finding
 from truegain._tasks.regression.fidelity import arrays
 from truegain._tasks.regression.formula import quoted, spelled

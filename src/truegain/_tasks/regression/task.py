@@ -9,8 +9,12 @@ import numpy as np
 import pandas as pd
 
 from truegain._context import Context
+from truegain._core.candidate import Candidate
+from truegain._core.hashing import digest, seed_from
+from truegain._core.records import Evidence, Metric, Outcome, Proposer, Split, TaskInfo, Usage
+from truegain._core.task import BaseTask
 from truegain._errors import BadInput
-from truegain._records import Evidence, Metric, Outcome, Proposer, Split, TaskInfo, Usage, digest, seed_from
+from truegain._metrics import Mean, RootMean
 from truegain._sandbox import CandidateFault, Limits, confinement, outcome_of
 from truegain._tasks.regression import describe, fidelity, quiz, splits
 from truegain._tasks.regression.builtin import builtin
@@ -25,6 +29,7 @@ from truegain._tasks.regression.training_range import TrainingRange
 from truegain._tasks.shipped import shipped
 from truegain._text import counted
 
+METRICS = {"rmse": RootMean("RMSE", minimise=True), "mae": Mean("MAE", minimise=True)}
 REFERENCES = ("boosting", "ridge", "tree", "additive")
 READABILITY = (
     Metric("terms", True, "model_text"),
@@ -34,7 +39,7 @@ READABILITY = (
 SAMPLED_ROWS = 2_000  # for the plot of residuals, and to examine the final model
 
 
-class RegressionTask:
+class RegressionTask(BaseTask):
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = RegressionOptions.parse(options, "The regression task")
         self._sandbox, self._rules = context.sandbox, context.rules
@@ -58,7 +63,8 @@ class RegressionTask:
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         return builtin(options, self._rules)
 
-    def evaluate(self, source: str, split: Split) -> Outcome:
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        source = candidate.text
         rows, folds = self._folds(split)
         closing = split.part in ("holdout", "final")
         asked = Asked(seed_from(digest(rows.target.tobytes()), source), bool(self._reader), closing)
@@ -78,15 +84,21 @@ class RegressionTask:
         with np.errstate(over="ignore", invalid="ignore"):
             return outcome if split.part == "final" else self._scored(outcome, rows, folds, fits, closing)
 
-    def predict(self, source: str, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+    def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         features = self._layout.features(self._layout.read(data))
-        _, rows = self.labelled()
+        rows = self._labelled()
         TrainingRange(rows.features).warn_of(features)
-        with fitted(self._sandbox, source, rows, self._limits, []) as model:
+        with fitted(self._sandbox, winner.text, rows, self._limits, []) as model:
             return pd.DataFrame({"prediction": model.predict(features)})
 
-    def labelled(self) -> tuple[Layout, Rows]:
-        return self._layout, self._folds(Split("final"))[0]
+    def estimator(self, winner: Candidate) -> object:
+        from truegain._tasks.regression.estimator import Winner  # scikit-learn takes a second to import
+
+        rows = self._labelled()
+        return Winner(winner.text, dict(self._layout.types))._fit(rows.features, rows.target)
+
+    def _labelled(self) -> Rows:
+        return self._folds(Split("final"))[0]
 
     def _sides(self, split: Split) -> tuple[Rows, Rows]:
         rows, options = self._rows, self._options
@@ -144,7 +156,7 @@ class RegressionTask:
         return None
 
     def _scored(self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool) -> Outcome:
-        power = 2 if self.info.rooted else 1
+        power = 2 if self._options.metric == "rmse" else 1
         tested = rows.take(np.concatenate([test for _, test in folds]))
         losses = [np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)]
         scores = [float(loss.mean() ** (1 / power)) for loss in losses]
@@ -201,7 +213,7 @@ class RegressionTask:
         return TaskInfo(
             instructions=describe.instructions(layout, len(search), columns, options),
             baseline=candidates["ridge"],
-            metric=Metric(options.metric.upper(), minimise=True),
+            metric=METRICS[options.metric],
             search_items=len(search),
             holdout_items=len(holdout),
             kinds=("scores", "errors", "output", "model_text", "residuals"),
@@ -215,7 +227,6 @@ class RegressionTask:
             },
             unit="group" if options.group else "time block" if options.time else "item",
             holdout_units=len(set(splits.units_of(holdout.keys, by_time=self._by_time))),
-            rooted=options.metric == "rmse",
             other_metrics=(*READABILITY, *(metric for role in roles for metric in role.metrics)),
             cost="terms",
             candidates=candidates,
@@ -226,6 +237,9 @@ class RegressionTask:
             likely_usage=Usage(calls, 600 * calls, 200 * calls),
             warnings=tuple(warnings),
         )
+
+
+TASK = RegressionTask
 
 
 def starter() -> dict[str, str]:

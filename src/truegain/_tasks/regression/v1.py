@@ -2,7 +2,7 @@
 
 import re
 
-from truegain._records import SeenTrial
+from truegain._core.records import SeenTrial
 from truegain._tasks.regression.diagnosis import Diagnosis, Finding
 
 _FINDING = re.compile(r"^- (\w+): (.+) explains ([\d.]+)% \(z ([\d.]+)\)", re.MULTILINE)

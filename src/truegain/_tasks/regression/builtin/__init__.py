@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from truegain._core.records import Proposer
 from truegain._options import Options
-from truegain._records import Proposer
 from truegain._tasks.regression import v1
 from truegain._tasks.regression.builtin.formulas import FormulaProposer
 from truegain._tasks.regression.builtin.one_term import OneTermProposer

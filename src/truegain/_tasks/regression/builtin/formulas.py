@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from truegain._records import Brief, Proposal, Rationale, SeenTrial
+from truegain._core.records import Brief, Proposal, Rationale, SeenTrial
 from truegain._tasks.regression.builtin import rationales, source
 from truegain._tasks.regression.builtin.source import Settings
 from truegain._tasks.regression.diagnosis import Diagnosis, Finding

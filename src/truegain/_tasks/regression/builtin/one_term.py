@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 
-from truegain._records import Brief, Proposal, Rationale, SeenTrial
+from truegain._core.records import Brief, Proposal, Rationale, SeenTrial
 from truegain._tasks.regression.builtin import rationales
 from truegain._tasks.regression.describe import Column
 from truegain._tasks.regression.diagnosis import Diagnosis

@@ -1,6 +1,6 @@
 """Phrases that the rationales of both built-in proposers use."""
 
-from truegain._records import Brief
+from truegain._core.records import Brief
 
 
 def standing(brief: Brief) -> str:

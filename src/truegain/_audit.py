@@ -1,0 +1,194 @@
+"""`verify`: replay a ledger, check each event against its rules, and compute the verdict again."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from truegain._core import events
+from truegain._core.candidate import TREE
+from truegain._core.events import Event, Stored
+from truegain._core.results import BriefDecision, Decision, as_json
+from truegain._errors import BadInput
+from truegain._history import History, Search
+from truegain._history.evaluations import is_untouched
+from truegain._history.formats import decoded
+from truegain._history.frozen import PLAN_FILE, plan_hash
+from truegain._ledger import Entry, Ledger
+from truegain._search import closing
+from truegain._search.brief import Briefer
+from truegain._verdict.decision import decide
+from truegain._verdict.rules import rules_of
+
+AUDITED = (
+    "the hash chain and every blob",
+    "the plan against its hash",
+    "each brief against its arm's rights",
+    "each rationale came before its evaluation",
+    "the holdout was scored only as planned, and only after all searches had ended",
+    "every verdict, computed again",
+)
+_WORDING = ("method", "sentence", "message", "covers")  # a later release may put it better
+
+
+@dataclass(frozen=True)
+class Audit:
+    ok: bool
+    head: str
+    faults: list[str]
+    checks: tuple[str, ...] = AUDITED
+
+
+def verify(folder: Path, head: str | None = None) -> Audit:
+    with Ledger(folder) as ledger:
+        faults = audit(ledger)
+        if head and not (len(head) >= 8 and ledger.head.startswith(head.lower())):
+            faults.append(f"the chain's head is {ledger.head}, and not {head}")
+        return Audit(not faults, ledger.head, faults)
+
+
+def audit(ledger: Ledger) -> list[str]:
+    faults: list[str] = []
+    try:
+        faults += ledger.faults()
+        if not faults:
+            faults += _Replay(ledger).faults()
+    except (BadInput, LookupError, ValueError, TypeError, AttributeError, AssertionError) as error:
+        faults.append(f"the events cannot be replayed: {error}")
+    return faults
+
+
+class _Replay:
+    """Each event is judged by the state before it."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._history = History(ledger, replay=False)
+        self._briefers: dict[int, Briefer] = {}
+        self._planned: dict[int, dict[events.Role, closing.Closing]] = {}
+
+    def faults(self) -> Iterator[str]:
+        history = self._history
+        blobs = history.ledger.blob_names()
+        for entry in history.ledger.entries():
+            event = decoded(entry)
+            missing = [f"blob {name[:12]} is missing" for name in self._blobs_of(event) if name not in blobs]
+            for fault in [*self._breaches(entry, event), *missing]:
+                yield f"event {entry.number} ({entry.kind}): {fault}"
+            history.apply(entry)
+        path = history.ledger.folder / PLAN_FILE
+        if not history.searches:
+            yield "there is no plan"
+        elif path.exists() and json.loads(path.read_bytes()) != json.loads(history.frozen.text):
+            yield f"{PLAN_FILE} is not the registered plan"
+
+    def _breaches(self, entry: Entry, event: Event) -> Iterator[str]:
+        history = self._history
+        if history.finished:
+            yield "it follows the verdict"
+        match event:
+            case events.InSearch():
+                yield from self._in_search(history.searches[event.search], event)
+            case events.Registered():
+                self._briefers.clear()
+                if plan_hash(entry.data) != event.hash:
+                    yield "the plan does not match its hash"
+                if history.searches and not is_untouched(history):
+                    yield "the plan was replaced after work had begun"
+            case Decision() | BriefDecision():
+                if not all(search.winner for search in history.searches):
+                    yield "a search has no winner"
+                elif not _agree(entry.data, as_json(decide(history))):
+                    yield "the verdict is not what the results give"
+
+    def _in_search(self, search: Search, event: events.InSearch) -> Iterator[str]:
+        plan = self._history.plan
+        if search.ended and not isinstance(event, events.Chosen | events.Closed):
+            yield "the search had ended"
+        match event:
+            case events.Briefed():
+                yield from self._in_brief(search, event)
+            case events.Sealed() if search.trials[event.trial].proposed:
+                yield "the rationale came after its candidate"
+            case events.Evaluated():
+                yield from _in_evaluation(search, event)
+            case events.Chosen():
+                by_rule = plan.choose or event.trial == rules_of(self._history).winner(search).number
+                if search.winner or not by_rule:
+                    yield "the winner is not the one that the rule gives"
+            case events.Closed():
+                yield from self._in_closing(search, event)
+
+    def _in_brief(self, search: Search, event: events.Briefed) -> Iterator[str]:
+        briefer = self._briefers.setdefault(search.number, Briefer(self._history, search))
+        briefs = briefer.briefs(len(search.trials))
+        if not briefs:
+            yield "the budget was spent"
+        elif (event.parent, event.hashes) != (briefs[0].parent, briefer.hashes(briefs)):
+            yield "the brief is not the one that the arm's rights give"
+
+    def _in_closing(self, search: Search, event: events.Closed) -> Iterator[str]:
+        history, role, outcome = self._history, event.role, event.outcome
+        if not search.closing:
+            if not all(each.ended and each.winner for each in history.searches):
+                yield "the holdout was opened before every search had ended"
+                return
+            self._planned[search.number] = {each.role: each for each in closing.planned(history, search)}
+        planned = self._planned.get(search.number, {}).get(role)
+        if role in search.closing:
+            yield "the holdout was scored twice"
+        elif not planned or planned.split != outcome.split:
+            yield "it is a further look, which the plan does not have"
+        elif role.name == "reference":
+            if history.store.candidate(outcome.candidate, search.info).text != search.info.candidates[role.reference]:
+                yield f"another candidate was scored as the reference point {role.reference}"
+        elif outcome.candidate != closing.trial_candidate(search, role):
+            yield f"another candidate was scored as the {'baseline' if role.name == 'baseline' else 'winner'}"
+
+    def _blobs_of(self, event: Event) -> Iterator[str]:
+        match event:
+            case events.Registered():
+                yield from (*event.files.values(), *event.prompts.values())
+                for setup in event.setups:
+                    yield from (setup.info, *self._blobs_of_candidate(setup.start))
+            case events.Proposed():
+                yield from (*event.files.values(), *self._blobs_of_candidate(event.candidate))
+            case events.Evaluated():
+                yield from (*self._blobs_of_outcome(event.outcome), *self._blobs_of_outcome(event.placebo))
+            case events.Closed():
+                yield from self._blobs_of_outcome(event.outcome)
+
+    def _blobs_of_outcome(self, stored: Stored | None) -> Iterator[str]:
+        if stored:
+            yield from (*self._blobs_of_candidate(stored.candidate), *stored.files.values())
+            yield from (each.text for each in stored.evidence)
+            yield from [stored.items] if stored.items else ()
+
+    def _blobs_of_candidate(self, name: str | None) -> Iterator[str]:
+        if name and name.startswith(TREE):
+            yield from json.loads(self._history.ledger.text(name.removeprefix(TREE))).values()
+        elif name:
+            yield name
+
+
+def _in_evaluation(search: Search, event: events.Evaluated) -> Iterator[str]:
+    trial = search.trials[event.trial]
+    if trial.number and not trial.rationale:
+        yield "the trial was evaluated before it had a rationale"
+    if trial.outcome:
+        yield "the trial was evaluated twice"
+    if event.outcome.split.part != "search" or event.outcome.candidate != trial.candidate:
+        yield "it is not the trial's candidate on the search's items"
+    if event.placebo and event.placebo.split.part != "placebo":
+        yield "its placebo is a further look, which the plan does not have"
+
+
+def _agree(stored: object, again: object) -> bool:
+    """Up to rounding, since another machine's libraries may sum in another order."""
+    if isinstance(stored, dict) and isinstance(again, dict):
+        return all(key in _WORDING or _agree(value, again.get(key)) for key, value in stored.items())
+    if isinstance(stored, list) and isinstance(again, list):
+        return len(stored) == len(again) and all(map(_agree, stored, again))
+    if isinstance(stored, float) and isinstance(again, float):
+        return math.isclose(stored, again, rel_tol=1e-6, abs_tol=1e-12)
+    return stored == again

@@ -1,0 +1,59 @@
+"""Flags in groups. Typer takes flags from a function's signature, and lists them all under one heading."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import is_dataclass
+from functools import wraps
+from typing import Any
+
+from typer.core import TyperArgument, TyperCommand, TyperOption
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass of flags as one parameter."""
+
+    @wraps(command)
+    def flat(**flags: object) -> None:
+        _call(command, flags)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in _flags_of(command)]
+    vars(flat)["__signature__"] = inspect.Signature(parameters)
+    flat.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flat
+
+
+def _flags_of(function: Callable[..., object]) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(function).parameters.values():
+        if _is_group(parameter):
+            yield from _flags_of(parameter.annotation)
+        else:
+            yield parameter
+
+
+def _call(function: Callable[..., object], flags: dict[str, object]) -> object:
+    arguments = {
+        name: _call(parameter.annotation, flags) if _is_group(parameter) else flags[name]
+        for name, parameter in inspect.signature(function).parameters.items()
+    }
+    return function(**arguments)
+
+
+def _is_group(parameter: inspect.Parameter) -> bool:
+    return is_dataclass(parameter.annotation)
+
+
+class GroupedHelp(TyperCommand):
+    """Lists each flag under its `rich_help_panel`, as plain text."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            heading = "Arguments" if isinstance(parameter, TyperArgument) else "Options"
+            if isinstance(parameter, TyperOption):
+                heading = parameter.rich_help_panel or heading
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)

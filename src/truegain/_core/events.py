@@ -1,0 +1,158 @@
+"""All that can happen in a run. The ledger is a list of these, and a hash in one names a blob there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from truegain._core.records import Evidence, Split, Usage
+from truegain._core.results import BriefDecision, Decision
+from truegain._options import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """An outcome as the ledger holds it: a hash stands for each text, and for the items."""
+
+    candidate: str
+    split: Split
+    score: float | None
+    error: str | None
+    items: str | None
+    metrics: Mapping[str, float]
+    evidence: tuple[Evidence, ...]
+    files: Mapping[str, str]
+    warnings: tuple[str, ...]
+    barred: str | None
+    confinement: str
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class Role:
+    """Why a candidate is evaluated after the search."""
+
+    name: Literal["baseline", "winner", "again", "final", "reference"]
+    pair: int = 0  # of one noisy score's fresh pairs, from 1
+    reference: str = ""  # the shipped candidate's name
+
+
+BASELINE, WINNER = Role("baseline"), Role("winner")
+AGAIN = Role("again")  # the winner on the search's items once more, past the cache
+FINAL = Role("final")  # the winner, learning from every labelled item
+
+
+@dataclass(frozen=True)
+class FrozenSetup:
+    """One arm on one task."""
+
+    task: str
+    arm: str
+    start: str
+    info: str
+    metric: str | None = None  # a name in `_metrics`, or the user's module:Class. Format 1 has flags in `info`
+    metric_fields: Json = field(default_factory=dict)  # what the user's class is built with
+    has_own_views: bool = False  # the user's task adds to the report, so its module is needed to read the run
+
+
+@dataclass(frozen=True)
+class Registered:
+    settings: Json
+    arms: list[tuple[str, Json]]  # apart, since stored JSON has its keys sorted and the order of the arms matters
+    files: Mapping[str, str]
+    prompts: Mapping[str, str]
+    setups: list[FrozenSetup]
+    rules: list[str]  # in words
+    home: str  # the folder that the plan's paths start from, as seen from the run folder
+    version: str  # of truegain
+    rules_version: int = 1
+    libraries: Mapping[str, str] = field(default_factory=dict)
+    hash: str = ""
+
+
+@dataclass(frozen=True)
+class Upgraded:
+    """The run went on under other versions than before."""
+
+    version: str
+    libraries: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Paid(Usage):
+    """A model call that cost money."""
+
+
+@dataclass(frozen=True)
+class Stopped:
+    reason: str
+    cap: bool
+    spent: Usage
+
+
+@dataclass(frozen=True)
+class InSearch:
+    search: int
+
+
+@dataclass(frozen=True)
+class Briefed(InSearch):
+    """A step begins, with one trial for each brief."""
+
+    parent: int
+    hashes: list[str]
+
+
+@dataclass(frozen=True)
+class Sealed(InSearch):
+    trial: int
+    first: bool  # before the edit was made, and not only before it was evaluated
+    cue: str
+    mechanism: str
+    edit: str
+    expected: str
+
+
+@dataclass(frozen=True)
+class Proposed(InSearch):
+    trial: int
+    candidate: str | None
+    failure: str | None
+    usage: Usage
+    files: Mapping[str, str]
+    confinement: str
+
+
+@dataclass(frozen=True)
+class Evaluated(InSearch):
+    trial: int
+    outcome: Stored
+    placebo: Stored | None
+
+
+@dataclass(frozen=True)
+class Repeated(InSearch):
+    """The candidate is an earlier trial's, and takes its outcome."""
+
+    trial: int
+    of: int
+
+
+@dataclass(frozen=True)
+class Ended(InSearch):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Chosen(InSearch):
+    trial: int
+
+
+@dataclass(frozen=True)
+class Closed(InSearch):
+    """An evaluation after the winner was fixed."""
+
+    role: Role
+    outcome: Stored
+
+
+Event = Registered | Upgraded | Paid | Stopped | InSearch | Decision | BriefDecision

@@ -1,0 +1,30 @@
+"""How a task appears on the command line. `--help` imports this, so it imports nothing that is slow."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Flag:
+    """It sets the task's option of the same name: `max_terms` is `--max-terms`."""
+
+    name: str
+    metavar: str
+    help: str
+    type: object = str  # or int, float or list[str]
+    spelling: Callable[[str], str] | None = None  # what makes two spellings of a value the same
+    names_model: bool = False  # the value is a model at --base-url
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    flags: tuple[Flag, ...] = ()
+    has_frozen_model: bool = False  # --model and the flags beside it are the task's, and not the proposer's
+    when_scoring: Mapping[str, object] = field(default_factory=dict)  # the options of `score`
+    when_trading_off: Mapping[str, object] = field(default_factory=dict)  # of a search whose front matters
+
+
+# Those that several tasks take.
+TARGET = Flag("target", "COL", "The column to predict.")
+TIMEOUT = Flag("timeout", "SECONDS", "The candidate's time for one fold, item or command.", float)
+METRIC = Flag("metric", "NAME", "rmse (the default) or mae, or the name of a command's score.", spelling=str.lower)

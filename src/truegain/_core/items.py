@@ -1,0 +1,48 @@
+"""The item table: one row for each thing that was scored, indexed by `id`.
+
+| Column | Meaning |
+| `score` | What the metric is made of, such as 1 for a right answer or a squared error |
+| `unit` | Items that share one count as one observation. By default each item is its own |
+| `input`, `prediction`, `truth` | What was asked, answered and right, where the task has them |
+
+Any other number is a measure, such as tokens, and any other text a way to slice the items.
+"""
+
+import io
+from typing import TypeAlias
+
+import pandas as pd
+
+from truegain._errors import BadInput
+
+Items: TypeAlias = pd.DataFrame
+# Exports and `Run.holdout` were released with the second name of each.
+_PREDICTION, _TRUTH = ("prediction", "answer"), ("truth", "label")
+
+
+def packed(items: pd.DataFrame) -> bytes:
+    """A task's table, whose `id` is still a column, as the ledger stores it."""
+    if missing := {"id", "score"} - set(items.columns):
+        raise BadInput(f"The task's items have no column {min(missing)!r}.")
+    if items["id"].duplicated().any():
+        raise BadInput("The task gave two items the same id.")
+    table = items.assign(unit=items.get("unit", items["id"]))
+    names = {"id", "unit", *table.columns[table.dtypes == "object"]}
+    texts = {name: table[name].astype("str").mask(table[name].isna()) for name in names}
+    return bytes(table.assign(**texts).to_parquet(index=False))
+
+
+def unpacked(content: bytes) -> Items:
+    return pd.read_parquet(io.BytesIO(content)).set_index("id")
+
+
+def have_same_ids(first: Items, second: Items) -> bool:
+    return set(first.index) == set(second.index)
+
+
+def predictions(items: Items) -> pd.Series | None:
+    return next((items[name] for name in _PREDICTION if name in items), None)
+
+
+def truths(items: Items) -> pd.Series | None:
+    return next((items[name] for name in _TRUTH if name in items), None)

@@ -1,0 +1,221 @@
+"""The records that pass between layers, and the two protocols that users extend. Most are public."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Part = Literal["search", "holdout", "placebo", "final"]
+EXCEPTION = "exception.txt"  # the evidence that holds what a failed candidate said of itself
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What model calls cost. A cached call counts its tokens and its latency, and no money."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    money: float = 0.0  # US dollars
+    seconds: float = 0.0
+    unpriced_calls: int = 0  # paid or not, nobody told us their price
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+@dataclass(frozen=True)
+class Split:
+    """The data that one evaluation uses.
+
+    `search` is what candidates are selected on, and `holdout` what the winner is confirmed on.
+    `placebo` is `search` with permuted targets. `final` learns from every labelled item and scores none.
+    Which items are held out depends on `replicate` alone, so that no seed buys a second look.
+    """
+
+    part: Part = "search"
+    replicate: int = 0
+    seed: int = 0  # the study's, for generated data and other draws
+    draw: str = ""  # another value asks a model afresh instead of reading its cached replies
+    share: float = 1.0  # in a race, score only this leading share of one fixed shuffle of the items
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A text that an arm sees only if it has the right to its kind."""
+
+    kind: str
+    name: str  # a file name, unique within an outcome
+    text: str
+    # The same findings as JSON, for proposers that are programs. It must say no more than the text.
+    data: Any = field(default=None, hash=False)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of evaluating one candidate on one split."""
+
+    score: float | None = None
+    # How it failed and on which line, in our words only: a candidate's own words are `output`.
+    error: str | None = None
+    # One row an item: `id`, `unit`, `score` and any other columns. Needed on the holdout.
+    items: pd.DataFrame | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    evidence: tuple[Evidence, ...] = ()
+    # For the user, and never in a brief.
+    files: Mapping[str, str] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+    # Why it may not win although it has a score. A fixed phrase, shown with `errors`.
+    barred: str | None = None
+    confinement: str = "none"
+    usage: Usage = Usage()
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number that an outcome reports. It is evidence of its kind."""
+
+    name: str
+    minimise: bool = False
+    kind: str = "scores"
+
+    def score(self, items: pd.DataFrame) -> float:
+        """What these items make. Override it for a score that is no mean, and it gets a test that suits any score."""
+        return float(items["score"].mean())
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A part of the report that a task adds: a table, or a function that draws on Matplotlib's axes."""
+
+    title: str
+    content: pd.DataFrame | Callable[[Any], None]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class TaskInfo:
+    """What the engine and the proposers know of a task. Nothing here may come from the holdout's labels."""
+
+    instructions: str
+    baseline: str  # the starting candidate's text
+    metric: Metric
+    search_items: int
+    holdout_items: int
+    kinds: tuple[str, ...] = ("scores", "errors")
+    filename: str = "candidate.py"
+    # Facts for proposers that are programs, as JSON: column names, say.
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    # The score is the root of the items' mean score, as RMSE is, and not their mean.
+    rooted: bool = False
+    other_metrics: tuple[Metric, ...] = ()
+    # The other metric that the Pareto front trades against the score.
+    cost: str | None = None
+    # Shipped candidates by name, and those of them that a winner is set beside, the yardstick first.
+    candidates: Mapping[str, str] = field(default_factory=dict)
+    references: tuple[str, ...] = ()
+    # Whether replicates split one table again, hold out the same items, or generate fresh data.
+    replicates: Literal["resplit", "same", "fresh"] = "same"
+    # The optional parts of `Split` that it can evaluate, and whether it heeds `Split.share`.
+    extra_parts: tuple[Part, ...] = ()
+    can_race: bool = False
+    # Above zero, the task has one noisy score and no items: confirm on this many fresh pairs.
+    repeats: int = 0
+    # A task that can be pickled and needs nothing of the driver's may run on a cluster.
+    portable: bool = False
+    # Model calls and their tokens in one evaluation of the search split, for the likely cost.
+    likely_usage: Usage = Usage()
+    warnings: tuple[str, ...] = ()
+    unit: str = "item"  # what the test counts as one observation
+    holdout_units: int | None = None  # where items share units
+
+
+@dataclass(frozen=True)
+class Rationale:
+    """Why an edit should help, written before it is evaluated."""
+
+    cue: str
+    mechanism: str
+    edit: str
+    expected: str
+
+    def __str__(self) -> str:
+        return f"Cue: {self.cue}\nMechanism: {self.mechanism}\nEdit: {self.edit}\nExpected: {self.expected}\n"
+
+
+@dataclass(frozen=True)
+class SeenTrial:
+    """An earlier trial, as far as the arm may see it. Number 0 is the starting candidate."""
+
+    number: int
+    parent: int | None
+    rationale: Rationale | None
+    score: float | None  # None where it failed, or where the arm does not see scores
+    error: str | None  # why it failed or may not win, where the arm sees errors
+    metrics: Mapping[str, float]
+    # The candidate, under the task's file name, and the allowed evidence. Read from disk on demand.
+    files: Mapping[str, str]
+    kinds: Mapping[str, str]  # the kind of each file that is evidence
+    data: Mapping[str, Any] = field(default_factory=dict)  # of the evidence that has any, by its name
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a proposer is given for one proposal."""
+
+    instructions: str
+    metric: Metric
+    filename: str
+    facts: Mapping[str, Any]
+    history: tuple[SeenTrial, ...]  # in order, so `history[n].number == n`
+    parent: int
+    trials_left: int
+    slot: int = 0  # which of the step's proposals this is, from 0
+    slots: int = 1
+    seed: int = 0  # differs by arm, replicate and trial. For draws and cache keys, never for the text
+
+    @property
+    def source(self) -> str:
+        """The parent's text."""
+        return self.history[self.parent].files[self.filename]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rationale and the whole new file, or the reason why there is none. Either spends a trial."""
+
+    rationale: Rationale | None = None
+    source: str | None = None
+    failure: str | None = None
+    usage: Usage = Usage()
+    files: Mapping[str, str] = field(default_factory=dict)  # the prompt, the transcript, the files read
+    confinement: str = "brief only"  # what kept the proposer to its brief; "trust" where nothing did
+
+
+class Task(Protocol):
+    """Built as `Task(options, context)`. `evaluate` is called from several threads at once.
+
+    It may also have `builtin`, `predict` and the static methods that `docs/python.md` lists.
+    """
+
+    @property
+    def info(self) -> TaskInfo: ...
+
+    def evaluate(self, source: str, split: Split) -> Outcome: ...
+
+
+class Proposer(Protocol):
+    """Built as `Proposer(options, context)`. `propose` is called from several threads at once.
+
+    Calling `seal` puts the rationale on record before the edit is made. Otherwise it is sealed on return.
+    """
+
+    def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal: ...

@@ -1,0 +1,239 @@
+"""What a run found. `as_json` makes of these what `--json` prints, so their fields' names are released."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
+
+from truegain._core.records import Usage
+from truegain._options import Json
+
+Interval = tuple[float, float]
+Scale = Literal["difference", "relative difference", "log ratio"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gain:
+    """A positive estimate is an improvement. All is None where there was no test."""
+
+    estimate: float | None = None
+    interval: Interval | None = None
+    p: float | None = None
+    n: int | None = None
+    method: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeedGain(Gain):
+    replicate: int
+    only_than: int | None  # the items that only that side got right
+    only_better: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskGain(Gain):
+    task: str
+    better_scores: list[float]
+    than_scores: list[float]
+    differences: list[float] | None = None  # where the replicate is the unit
+    seeds: list[SeedGain] = field(default_factory=list)  # where the item is, as for the next two
+    bootstrap: Interval | None = None
+    mantel_haenszel: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Gain):
+    """Some arms against others."""
+
+    name: str
+    better: list[str]
+    than: list[str]
+    margin: float | None
+    metric: str | None
+    p_holm: float | None = None
+    missing: str | None = None  # why there is no test
+    scale: str | None = None
+    unit: str | None = None
+    covers: str | None = None
+    tasks: list[TaskGain] = field(default_factory=list)
+    across_tasks: Gain | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim(Comparison):
+    """A comparison that was registered beforehand, and so gets a verdict."""
+
+    verdict: str
+    sentence: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    """All that was computed from the holdout. It is the ledger's last event."""
+
+    gain: Gain = Gain()
+    confirmed: bool = False
+    references: Mapping[str, Gain] = field(default_factory=dict)
+    hypotheses: list[Claim] = field(default_factory=list)
+    exploratory: list[Comparison] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class BriefClaim:
+    name: str
+    verdict: str
+    estimate: float | None
+    interval: Interval | None
+    p: float | None
+    p_holm: float | None
+    n: int | None
+
+
+@dataclass(frozen=True)
+class BriefDecision:
+    """The part of a decision that format 1 recorded."""
+
+    gain: Gain = Gain()
+    confirmed: bool = False
+    hypotheses: list[BriefClaim] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Cost:
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    money: float
+    unpriced_calls: int
+
+    @classmethod
+    def of(cls, usage: Usage) -> "Cost":
+        """Without the seconds, so that the same run gives the same result."""
+        return cls(usage.calls, usage.input_tokens, usage.output_tokens, usage.money, usage.unpriced_calls)
+
+
+@dataclass(frozen=True)
+class Scores:
+    search: float | None
+    holdout: float | None
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    score: float | None
+    error: str | None
+    metrics: Mapping[str, float]
+    gain: Gain  # the winner's, over it
+
+
+@dataclass(frozen=True)
+class FrontPoint:
+    trial: int
+    score: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class NoiseFloor:
+    items: int
+    flipped_outcomes: int
+    flipped_answers: int
+
+
+@dataclass(frozen=True)
+class TrialRow:
+    trial: int
+    parent: int | None
+    status: str
+    score: float | None
+    error: str | None
+    edit: str | None
+    expected_gain: float | None
+    real_gain: float | None
+    metrics: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class CueKind:
+    """How the edits fared whose cue stood in one kind of evidence."""
+
+    arm: str
+    kind: str
+    trials: int
+    improved: int
+    mean_relative_gain: float | None
+
+
+@dataclass(frozen=True)
+class ArmResult:
+    task: str
+    arm: str
+    sees: list[str]
+    metric: str
+    search: float | None
+    holdout: float | None
+    search_scores: list[float | None]
+    holdout_scores: list[float | None]
+    yardstick: float | None
+    metrics: Mapping[str, float | None]
+    failed_trials: int
+    failed_on_holdout: int
+    search_metrics: Mapping[str, float | None]
+    noise_floor: NoiseFloor | None
+    own: Json  # the task's own fields
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """It holds no path and no clock time, so the same run gives the same result."""
+
+    name: str
+    finished: bool
+    stopped: str | None
+    hypotheses: list[Claim]
+    trials: int
+    failed: int
+    cost: Cost
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResult(RunResult):
+    metric: str
+    minimise: bool
+    baseline: Scores
+    best: Scores
+    winner: int
+    gain: Gain
+    confirmed: bool
+    references: list[Reference]
+    front: list[FrontPoint]
+    model: str | None
+    noise_floor: NoiseFloor | None
+    confinement: str | None
+    sentence: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyResult(RunResult):
+    plan: str
+    arms: list[ArmResult]
+    exploratory: list[Comparison]
+    process: list[CueKind]
+    own: Mapping[str, list[Json]]  # the tasks' own tables
+
+
+Result = SearchResult | StudyResult
+
+
+def as_json(value: object) -> Any:
+    """Records as objects. What a task gave as `own` stands among the other fields."""
+    if is_dataclass(value):
+        shown = {each.name: as_json(getattr(value, each.name)) for each in fields(value)}
+        own = shown.pop("own", {})
+        return shown | own
+    if isinstance(value, Mapping):
+        return {key: as_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(each) for each in value]
+    return value

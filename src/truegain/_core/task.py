@@ -1,0 +1,95 @@
+"""The seams through which a task reaches the engine and the report. `_tasks/own.py` fits a user's task to them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+
+from truegain._core.candidate import Candidate
+from truegain._core.records import Outcome, Proposer, Split, TaskInfo
+from truegain._drawing import Figure, Table
+from truegain._errors import BadInput
+from truegain._options import Json
+
+
+class BaseTask(ABC):
+    """What needs the task's data. Built as `Task(options, context)`, and called from several threads at once."""
+
+    info: TaskInfo
+    libraries: tuple[str, ...] = ("numpy", "pandas", "scikit-learn", "scipy")  # that scores depend on
+
+    def candidate(self, text: str) -> Candidate:
+        """The candidate whose main file has this text."""
+        return Candidate.of(self.info.filename, text)
+
+    @abstractmethod
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome: ...
+
+    def builtin(self, options: Mapping[str, Any]) -> Proposer | None:
+        """The proposer that needs no LLM, if the task has one."""
+        return None
+
+    def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+        """A column `prediction` for new data. `files` are those that the run folder gets, the winner's first."""
+        raise BadInput(f"This task does not predict. Its winner is {next(iter(files))} in the run folder.")
+
+    def estimator(self, winner: Candidate) -> object:
+        raise BadInput("Only a search for a table's model has an estimator.")
+
+
+class Findings(Protocol):
+    """What one search left. The outcomes are None until the run has its verdict, and where they failed.
+
+    An outcome's `items` is indexed by id, and its `files` hold its evidence too.
+    """
+
+    @property
+    def arm(self) -> str: ...
+
+    @property
+    def info(self) -> TaskInfo: ...
+
+    @property
+    def baseline(self) -> Outcome | None:
+        """On the holdout."""
+
+    @property
+    def winner(self) -> Outcome | None:
+        """On the holdout."""
+
+    @property
+    def final(self) -> Outcome | None:
+        """The winner, once it had learned from every labelled item."""
+
+
+class Views:
+    """What a task adds to results, reports and exports. It reads the ledger alone, so it needs no data."""
+
+    printed: str | None = None  # the outcome's file in which a candidate describes itself
+    learned: tuple[str, ...] = ()  # the outcome's files that are left beside the winner
+    shown: tuple[str, ...] = ()  # the outcome's files that the report shows with each trial
+
+    def aim(self, name: str, options: Json) -> str:
+        """Completes "Does the winner … better?"."""
+        return "score"
+
+    def search_panels(self, search: Findings) -> Iterable[Figure | Table]:
+        return ()
+
+    def study_panels(self, arms: Mapping[str, Sequence[Findings]]) -> Iterable[Figure | Table]:
+        """Given each arm's replicates."""
+        return ()
+
+    def arm_fields(self, replicates: Sequence[Findings]) -> Json:
+        """Added to an arm in `--json`."""
+        return {}
+
+    def study_tables(self, searches: Sequence[Findings]) -> Mapping[str, list[Json]]:
+        """Added to a study's `--json`, and exported."""
+        return {}
+
+    def trial_files(self, evidence: Mapping[str, str], kinds: Mapping[str, str]) -> Mapping[str, str]:
+        """More files for a trial's folder in an export, from its evidence and the kind of each."""
+        return {}

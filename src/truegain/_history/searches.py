@@ -1,0 +1,131 @@
+"""One search and its trials, as its events build them up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from truegain._core import events
+from truegain._core.events import WINNER, Role, Stored
+from truegain._core.records import Rationale, TaskInfo, Usage
+from truegain._metrics import ItemMetric
+
+
+@dataclass(slots=True)
+class Trial:
+    number: int
+    step: int = 0
+    parent: int | None = None
+    brief: str = ""  # its hash
+    rationale: Rationale | None = None
+    sealed_first: bool = False  # the rationale was on record before the edit was made
+    candidate: str | None = None
+    failure: str | None = None  # why the proposer gave no candidate
+    repeat_of: int | None = None
+    usage: Usage = field(default_factory=Usage)
+    files: Mapping[str, str] = field(default_factory=dict)
+    confinement: str = ""
+    outcome: Stored | None = None
+    placebo: Stored | None = None
+
+    @property
+    def proposed(self) -> bool:
+        return bool(self.candidate or self.failure)
+
+    @property
+    def done(self) -> bool:
+        return bool(self.outcome or self.failure)
+
+    @property
+    def score(self) -> float | None:
+        return self.outcome.score if self.outcome else None
+
+    @property
+    def error(self) -> str | None:
+        return self.outcome.error if self.outcome else self.failure
+
+    @property
+    def dropped(self) -> bool:
+        """From a race, so that its score is on fewer items than any other's."""
+        return bool(self.outcome and self.outcome.split.share < 1)
+
+    @property
+    def status(self) -> str:
+        if not self.done:
+            return "pending"
+        if self.repeat_of is not None:
+            return "repeat"
+        if self.error:
+            return "failed"
+        return "barred" if self.outcome and self.outcome.barred else "ok"
+
+
+@dataclass
+class Search:
+    number: int
+    task: str
+    arm: str
+    replicate: int
+    info: TaskInfo
+    metric: ItemMetric
+    trials: list[Trial]
+    ended: str | None = None  # why no more trials are made
+    winner: Trial | None = None
+    closing: dict[Role, Stored] = field(default_factory=dict)  # the evaluations after the winner was fixed
+
+    @property
+    def leader(self) -> Trial:
+        """The earliest of the best trials that may win, or else the baseline."""
+        fit = [trial for trial in self.trials if trial.status == "ok"]
+        return max(fit, key=lambda trial: self.metric.gain(0, trial.score or 0), default=self.trials[0])
+
+    @property
+    def best(self) -> Trial:
+        """The winner, or the leader until there is one."""
+        return self.winner or self.leader
+
+    @property
+    def shown(self) -> list[Trial]:
+        """The finished trials. A system with no items to search on has only its holdout's outcome to show."""
+        if not self.info.search_items and WINNER in self.closing:
+            return [replace(self.trials[0], outcome=self.closing[WINNER])]
+        return [trial for trial in self.trials if trial.done]
+
+    @property
+    def spent(self) -> list[Trial]:
+        """The trials that count against the budget."""
+        return [trial for trial in self.trials[1:] if trial.done]
+
+    def step_of(self, trial: Trial) -> list[Trial]:
+        """The trials that came of the same brief."""
+        first = last = trial.number
+        while first and self.trials[first - 1].step == trial.step:
+            first -= 1
+        while last + 1 < len(self.trials) and self.trials[last + 1].step == trial.step:
+            last += 1
+        return self.trials[first : last + 1]
+
+    def apply(self, event: events.InSearch) -> None:
+        match event:
+            case events.Briefed():
+                first, step = len(self.trials), self.trials[-1].step + 1
+                for slot, brief in enumerate(event.hashes):
+                    self.trials.append(Trial(first + slot, step, event.parent, brief))
+            case events.Sealed():
+                trial = self.trials[event.trial]
+                trial.rationale = Rationale(event.cue, event.mechanism, event.edit, event.expected)
+                trial.sealed_first = event.first
+            case events.Proposed():
+                trial = self.trials[event.trial]
+                trial.candidate, trial.failure = event.candidate, event.failure
+                trial.usage, trial.files, trial.confinement = event.usage, event.files, event.confinement
+            case events.Evaluated():
+                trial = self.trials[event.trial]
+                trial.outcome, trial.placebo = event.outcome, event.placebo
+            case events.Repeated():
+                trial, earlier = self.trials[event.trial], self.trials[event.of]
+                trial.repeat_of, trial.outcome, trial.placebo = earlier.number, earlier.outcome, earlier.placebo
+            case events.Ended():
+                self.ended = event.reason
+            case events.Chosen():
+                self.winner = self.trials[event.trial]
+            case events.Closed():
+                self.closing[event.role] = event.outcome

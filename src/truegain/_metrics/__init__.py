@@ -1,0 +1,27 @@
+"""How items make a score, and how two scores are tested. A new metric is a class here, and a line in `METRICS`."""
+
+from truegain._core.records import Metric, TaskInfo
+from truegain._metrics.base import ItemMetric
+from truegain._metrics.means import Mean, NoisyScore, RootMean
+from truegain._metrics.whole_set import WholeSet
+
+__all__ = ["METRICS", "ItemMetric", "Mean", "NoisyScore", "RootMean", "WholeSet", "is_own", "metric_of"]
+
+# Plans store these names.
+METRICS: dict[str, type[ItemMetric]] = {"mean": Mean, "root of the mean": RootMean, "noisy score": NoisyScore}
+
+
+def is_own(metric: Metric) -> bool:
+    """Whether it is a user's, with a `score` of its own."""
+    return not isinstance(metric, ItemMetric) and type(metric).score is not Metric.score
+
+
+def metric_of(info: TaskInfo) -> ItemMetric:
+    """A task's metric with its test. The released `TaskInfo` tells which that is by two flags."""
+    given = info.metric
+    if isinstance(given, ItemMetric):
+        return given
+    if is_own(given) and not info.repeats:
+        return WholeSet(given.name, given.minimise, given.kind, function=given.score)
+    kind = NoisyScore if info.repeats else RootMean if info.rooted else Mean
+    return kind(given.name, given.minimise, given.kind)

@@ -1,0 +1,28 @@
+"""What the verdict asks of a metric."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from truegain._core.items import Items
+from truegain._core.records import Metric
+from truegain._stats import Effect
+
+
+class ItemMetric(Metric, ABC):
+    """Where a method takes two item tables, they have the same ids in the same order."""
+
+    def gain(self, before: float, after: float) -> float:
+        """Positive for an improvement, in either direction of the score."""
+        return before - after if self.minimise else after - before
+
+    @abstractmethod
+    def test(self, reference: Items, other: Items, level: float) -> Effect:
+        """The other's gain over the reference, paired, with each unit as one observation."""
+
+    @abstractmethod
+    def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
+        """How much of the gain from `before` to `after` is the luck of these items, as a squared standard error."""
+
+    @abstractmethod
+    def pooled(self, tables: Sequence[Items]) -> Items:
+        """Several runs on the same items as one table, in which each unit still counts once."""

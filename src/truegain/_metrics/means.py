@@ -1,0 +1,48 @@
+"""Scores that are a mean over items, or follow from one."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from truegain._core.items import Items
+from truegain._metrics.base import ItemMetric
+from truegain._stats import Effect, paired, paired_rmse
+
+
+class Mean(ItemMetric):
+    def test(self, reference: Items, other: Items, level: float) -> Effect:
+        low, high = (other, reference) if self.minimise else (reference, other)
+        return paired(low["score"], high["score"], reference["unit"], level)
+
+    def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
+        differences = other["score"] - reference["score"]
+        totals = (differences - differences.mean()).groupby(reference["unit"]).sum() / len(reference)
+        return float(totals.var() * len(totals)) if len(totals) > 1 else 0.0
+
+    def pooled(self, tables: Sequence[Items]) -> Items:
+        return pd.concat(tables).groupby(level=0).agg({"unit": "first", "score": "mean"})
+
+
+class RootMean(Mean):
+    """Such as RMSE, whose items' scores are squared errors."""
+
+    def score(self, items: Items) -> float:
+        return math.sqrt(super().score(items))
+
+    def test(self, reference: Items, other: Items, level: float) -> Effect:
+        high, low = (reference, other) if self.minimise else (other, reference)
+        return paired_rmse(high["score"], low["score"], reference["unit"], level)
+
+    def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
+        # a - b = (a² - b²) / (a + b)
+        return super().variance(reference, other, before, after) / (before + after or 1) ** 2
+
+
+class NoisyScore(Mean):
+    """One score for a whole run, such as a timing. Each fresh pair of runs is an item."""
+
+    def test(self, reference: Items, other: Items, level: float) -> Effect:
+        if reference["score"].nunique() == other["score"].nunique() == 1:  # copies of one observation
+            reference = reference.assign(unit="")
+        return super().test(reference, other, level)

@@ -1,0 +1,60 @@
+"""Every figure and table that a run has the data for: the general ones, and then its tasks' own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from truegain._core.results import ArmResult, Claim, Result, SearchResult, StudyResult
+from truegain._drawing import Figure, Table
+from truegain._history import History
+from truegain._report import study_figures
+from truegain._report.arm_figures import arm_figures
+from truegain._report.search_figures import search_figures
+from truegain._report.study_figures import Estimate
+from truegain._verdict.holdout import SearchFindings
+
+MOST_TASKS = 12  # that get panels of their own
+MOST_ROWS = 40
+
+
+def panels(history: History, found: Result) -> list[Figure | Table]:
+    if isinstance(found, SearchResult):
+        search = history.searches[0]
+        own = history.frozen.views(search.task).search_panels(SearchFindings(history, search))
+        return [*search_figures(history, found), *own]
+    drawn: list[Figure | Table] = list(_forests(found))
+    for number, task in enumerate(list(history.plan.tasks)[:MOST_TASKS], 1):
+        for panel in _of_task(history, task, [arm for arm in found.arms if arm.task == task]):
+            numbered = replace(panel, name=f"{panel.name}-{number}", title=f"{panel.title}: {task}")
+            drawn.append(numbered if len(history.plan.tasks) > 1 else panel)
+    return [*drawn, *study_figures.power_curve(history)]
+
+
+def _forests(found: StudyResult) -> Iterator[Figure]:
+    """One for each scale, since differences on two scales cannot share an axis."""
+    by_scale: dict[str, list[Estimate]] = {}
+    for each in (*found.hypotheses, *found.exploratory):
+        if each.missing:
+            continue
+        star = "" if isinstance(each, Claim) else "*"
+        name = f"{' + '.join(each.better)} over {' + '.join(each.than)}{star}"
+        rows = by_scale.setdefault(each.scale or "", [])
+        if len(each.tasks) == 1:
+            rows.append(Estimate(name, each.estimate, each.interval, each.tasks[0].bootstrap))
+        else:
+            rows.append(Estimate(name, each.estimate, each.interval))
+            rows += [Estimate(f"in {task.task}", task.estimate, task.interval, task.bootstrap) for task in each.tasks]
+    for number, (scale, rows) in enumerate(by_scale.items()):
+        figure = study_figures.forest(rows[:MOST_ROWS], scale)
+        if any(row.name.endswith("*") for row in rows):
+            figure = replace(figure, caption=f"{figure.caption} A star marks an exploratory comparison.")
+        yield replace(figure, name=f"forest-{number + 1}") if number else figure
+
+
+def _of_task(history: History, task: str, arms: list[ArmResult]) -> Iterator[Figure | Table]:
+    if history.plan.budget and any(arm.search is not None for arm in arms):
+        yield study_figures.curves(history, task)
+    if any(arm.holdout is not None for arm in arms):
+        yield study_figures.pairs(arms)
+    yield from arm_figures(history, task, arms)
+    findings = {arm.arm: [SearchFindings(history, each) for each in history.select(task, arm.arm)] for arm in arms}
+    yield from history.frozen.views(task).study_panels(findings)

@@ -1,0 +1,68 @@
+"""A run in a few paragraphs of Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from truegain._core.results import Result, SearchResult, StudyResult
+from truegain._history import History
+from truegain._results.trials import on_measures, printed_model
+from truegain._text import counted, fenced, number, prose
+from truegain._verdict import sentences
+
+MOST_MODEL_CHARACTERS = 10_000
+
+
+def question(history: History) -> str:
+    plan, task = history.plan, history.searches[0].task
+    if plan.single:
+        aim = history.frozen.plain_views(task).aim(task, plan.tasks[task])
+        return f"Does the search's winner {aim} better than the starting candidate?"
+    if not plan.hypothesis:
+        return f"How do {', '.join(plan.arms)} compare?"
+    claims = [
+        f"{' + '.join(c.better)} better than {' + '.join(c.than)}{f' on {c.metric}' if c.metric else ''}"
+        for c in plan.hypothesis
+    ]
+    return f"Is {', and '.join(claims)}?" if len(claims) <= 2 else f"Do the {len(claims)} registered hypotheses hold?"
+
+
+def summary(history: History, found: Result) -> str:
+    spent = f"{counted(found.trials, 'trial')}, of which {found.failed} failed."
+    parts = [
+        f"## {prose(question(history))}",
+        *(_of_search(history, found) if isinstance(found, SearchResult) else _of_study(found)),
+        "\n".join(f"- {prose(warning)}" for warning in found.warnings),
+        f"{spent} {prose(sentences.on_cost(found.cost))}",
+        f"Plan `{history.frozen.event.hash}`, chain head `{history.ledger.head}`.",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> str:
+    cells = [[prose(cell) if isinstance(cell, str) else number(cell) for cell in row] for row in (header, *rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(header), *cells[1:]))
+
+
+def _of_search(history: History, found: SearchResult) -> Iterator[str]:
+    search = history.searches[0]
+    yield f"**{prose(found.sentence)}**"
+    yield markdown_table(
+        [found.metric, "search (optimistic)", "holdout"],
+        [["baseline", found.baseline.search, found.baseline.holdout], ["best", found.best.search, found.best.holdout]],
+    )
+    for reference in found.references[:1]:
+        yield prose(sentences.on_reference(reference, found.metric))
+    if found.model:
+        yield printed_model(history, search).heading
+        yield fenced(found.model[:MOST_MODEL_CHARACTERS]).rstrip()
+    yield prose(on_measures(search))
+
+
+def _of_study(found: StudyResult) -> Iterator[str]:
+    for claim in found.hypotheses:
+        yield f"**{prose(claim.sentence)}**"
+    if not found.finished:
+        yield "**The study is unfinished, so there is no verdict.**"
+    yield markdown_table(
+        ["task", "arm", "metric", "search", "holdout", "failed trials"],
+        [[arm.task, arm.arm, arm.metric, arm.search, arm.holdout, arm.failed_trials] for arm in found.arms],
+    )

@@ -1,0 +1,126 @@
+"""Whatever weakens a result."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from truegain._core.events import BASELINE, FINAL, WINNER, Registered, Upgraded
+from truegain._core.records import TaskInfo
+from truegain._history import History, Search
+from truegain._results.forecast import design_warnings
+from truegain._text import counted
+from truegain._verdict.holdout import holdout_error, outcomes
+
+SMALL_HOLDOUT = 200
+FEW_UNITS = 8  # the fewest on which the test's error rate was measured
+MOST_OF_A_KIND = 12
+ON_TRUST = "Blinding rests on trust: nothing kept the proposer to its brief."
+UNCONFINED = {
+    "time limit only": "Candidates ran with a time limit, and were not confined: they could read files.",
+    "none": "Candidates were not confined: the task ran them with your rights.",
+}
+
+
+def caveats(history: History) -> list[str]:
+    found = [
+        *_of_the_run(history),
+        *_of_the_searches(history),
+        *_of_the_trials(history),
+        *_of_the_winners(history),
+        *design_warnings(history),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def _of_the_run(history: History) -> Iterator[str]:
+    if history.stopped and not history.ledger.is_in_other_hands:
+        cure = "with a higher cap" if history.stopped.cap else "again"
+        yield f"The run stopped early: {history.stopped.reason.rstrip('.')}. Run its command {cure} to resume it."
+    for upgrade in history.upgrades:
+        if changes := list(version_changes(history.frozen.event, upgrade)):
+            yield f"The run was resumed under other versions, which may score differently: {', '.join(changes)}."
+
+
+def version_changes(before: Registered | Upgraded, after: Upgraded) -> Iterator[str]:
+    old, new = ({"truegain": each.version, **each.libraries} for each in (before, after))
+    for name, version in old.items():
+        if new.get(name) != version:
+            yield f"{name} {version} became {new.get(name, 'absent')}"
+
+
+def _of_the_searches(history: History) -> Iterator[str]:
+    plan = history.plan
+    for search in history.searches:
+        prefix = f"{search.task}: " if len(plan.tasks) > 1 else ""
+        yield from (prefix + warning for warning in search.info.warnings)
+        if search.ended == "patience" and plan.single and plan.patience:
+            yield f"The search stopped early, after {counted(plan.patience, 'step')} without progress."
+        elif search.ended not in (None, "budget", "patience"):
+            yield f"The search stopped early: {search.ended}."
+        if plan.single:
+            yield from _of_the_holdout(search.info)
+
+
+def _of_the_trials(history: History) -> Iterator[str]:
+    plan, trials = history.plan, [trial for search in history.searches for trial in search.trials]
+    is_external = plan.budget and any(plan.proposer_of(arm)["kind"] == "external" for arm in plan.arms)
+    if is_external or any(trial.confinement == "trust" for trial in trials):
+        yield ON_TRUST
+    confinements = {trial.outcome.confinement for trial in trials if trial.outcome and not trial.error}
+    yield from (UNCONFINED[each] for each in sorted(confinements) if each in UNCONFINED)
+    for trial in trials:
+        yield from history.store.files(trial.files).get("warnings.txt", "").splitlines()
+    failed = Counter(s.arm for s in history.searches if s.spent and all(trial.error for trial in s.spent))
+    for arm, count in failed.items():
+        where = "" if plan.single else f" in {count} of the searches of {arm}"
+        yield f"Every trial failed{where}, so the baseline stands."
+
+
+def _of_the_holdout(info: TaskInfo) -> Iterator[str]:
+    if 0 < info.holdout_items < SMALL_HOLDOUT:
+        risk = "is approximate, and misled by heavy tails" if info.metric.minimise else "finds only large gains"
+        yield f"The holdout has {counted(info.holdout_items, 'item')}. Below {SMALL_HOLDOUT} the test {risk}."
+    if info.unit != "item" and info.holdout_units and info.holdout_units < FEW_UNITS:
+        yield (
+            f"The holdout has only {counted(info.holdout_units, info.unit)}, and each is one observation. "
+            f"Below {FEW_UNITS} the test is fragile. More {info.unit}s would help, and more rows in each would not."
+        )
+
+
+def _of_the_winners(history: History) -> list[str]:
+    found = [
+        warning if history.plan.single else f"{search.arm}: {warning}"
+        for search in history.searches
+        for warning in _of_one(history, search)
+    ]
+    found = list(dict.fromkeys(found))
+    rest = len(found) - MOST_OF_A_KIND
+    if rest <= 0:
+        return found
+    return [*found[:MOST_OF_A_KIND], f"The trials in the report show {counted(rest, 'more warning')}."]
+
+
+def _of_one(history: History, search: Search) -> Iterator[str]:
+    winner = search.best
+    in_search = winner.outcome.warnings if winner.outcome else ()
+    yield from in_search
+    if winner.error:
+        yield f"The candidate failed: {winner.error}."
+    if not history.decision:
+        return
+    held, final = search.closing.get(WINNER), search.closing.get(FINAL)
+    for warning in held.warnings if held else ():
+        if warning not in in_search:
+            yield f"On the holdout: {warning}" if winner.outcome else warning
+    if search.info.repeats and _never_varies(search):
+        yield (
+            "The score is the same in every repeat. A gain is exact on that score, and cannot be told from a lucky "
+            "fit to it. For a test, print per-item scores, or let {seed} draw the items."
+        )
+    if held and winner.number and (error := holdout_error(search, WINNER)):
+        yield f"The winner failed on the holdout, and scores as the baseline: {error}."
+    if final and final.error:
+        yield f"The winner failed when it learned from all the items: {final.error}."
+
+
+def _never_varies(search: Search) -> bool:
+    return all(len({each.score for each in outcomes(search, role)}) == 1 for role in (BASELINE, WINNER))

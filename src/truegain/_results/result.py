@@ -1,0 +1,149 @@
+"""The result of a whole run. Nothing of the holdout is in it until the decision is on record."""
+
+from dataclasses import replace
+
+from truegain._core.events import BASELINE, WINNER, Role
+from truegain._core.results import (
+    ArmResult,
+    Cost,
+    Decision,
+    Gain,
+    Reference,
+    Result,
+    RunResult,
+    Scores,
+    SearchResult,
+    StudyResult,
+)
+from truegain._history import History, Search
+from truegain._history.evaluations import usage
+from truegain._options import Json
+from truegain._results import process
+from truegain._results.caveats import caveats
+from truegain._results.noise import noise_floor
+from truegain._results.process import mean
+from truegain._results.trials import pareto, printed_model
+from truegain._search.brief import rights
+from truegain._tasks.own import ARM_FIELDS, STUDY_TABLES
+from truegain._verdict import sentences
+from truegain._verdict.decision import recorded
+from truegain._verdict.holdout import SearchFindings, holdout_error, holdout_score
+
+
+def result(history: History) -> Result:
+    decision = recorded(history)
+    spent = [trial for search in history.searches for trial in search.spent]
+    run = RunResult(
+        name=history.plan.name,
+        finished=history.finished,
+        stopped=history.stopped.reason if history.stopped else None,
+        hypotheses=decision.hypotheses,
+        trials=len(spent),
+        failed=sum(trial.status == "failed" for trial in spent),
+        # A stop also counted the trial that it cut short.
+        cost=Cost.of(history.stopped.spent if history.stopped else usage(history)),
+        warnings=caveats(history),
+    )
+    return _search(history, run, decision) if history.plan.single else _study(history, run, decision)
+
+
+def _search(history: History, run: RunResult, decision: Decision) -> SearchResult:
+    search = history.searches[0]
+    found = SearchResult(
+        **vars(run),
+        metric=search.metric.name,
+        minimise=search.metric.minimise,
+        baseline=Scores(search.trials[0].score, _holdout(history, search, BASELINE)),
+        best=Scores(search.best.score, _holdout(history, search, WINNER)),
+        winner=search.best.number,
+        gain=decision.gain,
+        confirmed=decision.confirmed,
+        references=_references(search, decision) if run.finished else [],
+        front=pareto(search),
+        model=printed_model(history, search).text,
+        noise_floor=noise_floor(history, [search]),
+        confinement=search.best.outcome.confinement if search.best.outcome else None,
+    )
+    if not run.finished:
+        return replace(found, sentence=sentences.SEALED)
+    return replace(found, sentence=sentences.on_search(found, _failure(search), search.info.unit))
+
+
+def _holdout(history: History, search: Search, role: Role) -> float | None:
+    return holdout_score(search, role) if history.finished else None
+
+
+def _failure(search: Search) -> str | None:
+    for role in (BASELINE, WINNER):
+        if error := holdout_error(search, role):
+            return f"the {role.name} failed on the holdout: {error}"
+    return None
+
+
+def _references(search: Search, decision: Decision) -> list[Reference]:
+    return [
+        Reference(name, stored.score, stored.error, stored.metrics, decision.references.get(name, Gain()))
+        for name in search.info.references
+        if (stored := search.closing.get(Role("reference", reference=name)))
+    ]
+
+
+def _study(history: History, run: RunResult, decision: Decision) -> StudyResult:
+    plan = history.plan
+    return StudyResult(
+        **vars(run),
+        plan=history.frozen.event.hash,
+        arms=[_arm(history, task, arm) for task in plan.tasks for arm in plan.arms],
+        exploratory=decision.exploratory,
+        process=process.by_kind(process.steps(history)),
+        own=_own_tables(history),
+    )
+
+
+def _own_tables(history: History) -> dict[str, list[Json]]:
+    tables = {name: list(rows) for name, rows in STUDY_TABLES.items()}
+    for task in history.plan.tasks:
+        searches = [SearchFindings(history, search) for search in history.searches if search.task == task]
+        for name, rows in history.frozen.plain_views(task).study_tables(searches).items():
+            tables.setdefault(name, []).extend({"task": task} | row for row in rows)
+    return tables
+
+
+def _arm(history: History, task: str, arm: str) -> ArmResult:
+    searches = history.select(task, arm)
+    info, budget = searches[0].info, history.plan.budget
+    closed = searches if history.finished else []
+    on_search = [search.best.score for search in searches]
+    on_holdout = [_holdout(history, search, WINNER) for search in searches]
+    winners = [search.closing[WINNER] for search in closed if WINNER in search.closing]
+    each = [process.search_metrics(search, budget, _target(history, search)) for search in searches if budget]
+    yardsticks = [search.closing.get(Role("reference", reference=n)) for search in closed for n in info.references[:1]]
+    own = history.frozen.plain_views(task).arm_fields([SearchFindings(history, search) for search in searches])
+    return ArmResult(
+        task=task,
+        arm=arm,
+        sees=rights(history, searches[0]),
+        metric=info.metric.name,
+        search=mean(on_search),
+        holdout=mean(on_holdout),
+        search_scores=on_search,
+        holdout_scores=on_holdout,
+        yardstick=mean([stored.score for stored in yardsticks if stored]),
+        metrics={m.name: mean([stored.metrics.get(m.name) for stored in winners]) for m in info.other_metrics},
+        failed_trials=sum(trial.status == "failed" for search in searches for trial in search.spent),
+        failed_on_holdout=sum(bool(holdout_error(search, WINNER)) for search in closed),
+        search_metrics={name: mean([one[name] for one in each]) for name in (each[0] if each else ())},
+        noise_floor=noise_floor(history, searches),
+        own=ARM_FIELDS | own,
+    )
+
+
+def _target(history: History, search: Search) -> float | None:
+    """The plan's, or else the score that every arm reached in this replicate."""
+    if history.plan.target_score is not None:
+        return history.plan.target_score
+    arms = len(history.plan.arms)
+    first = search.number - search.number % arms
+    scores = [other.leader.score for other in history.searches[first : first + arms]]
+    known = [score for score in scores if score is not None]
+    return min(known, key=lambda score: search.metric.gain(0, score), default=None)

@@ -1,0 +1,78 @@
+"""A search's trials, as they are listed and described."""
+
+from typing import NamedTuple
+
+from truegain._core.events import FINAL
+from truegain._core.front import front
+from truegain._core.results import FrontPoint, TrialRow, as_json
+from truegain._history import History, Search, Trial
+from truegain._options import Json
+from truegain._results.process import movement
+from truegain._text import number
+
+
+class PrintedModel(NamedTuple):
+    text: str | None
+    is_refitted: bool  # on all labelled rows
+
+    @property
+    def heading(self) -> str:
+        if self.is_refitted:
+            return "The winner, fitted again on all labelled rows:"
+        return "The best candidate, as fitted in the search:"
+
+
+def trial_row(search: Search, trial: Trial) -> TrialRow:
+    moved, outcome = movement(search, trial), trial.outcome
+    return TrialRow(
+        trial=trial.number,
+        parent=trial.parent,
+        status=trial.status,
+        score=trial.score,
+        error=trial.error or (outcome.barred if outcome else None),
+        edit=trial.rationale.edit if trial.rationale else None,
+        expected_gain=moved.expected_gain,
+        real_gain=moved.real_gain,
+        metrics=outcome.metrics if outcome else {},
+    )
+
+
+def leaderboard(history: History) -> list[Json]:
+    return [
+        {"task": search.task, "arm": search.arm, "replicate": search.replicate} | as_json(trial_row(search, trial))
+        for search in history.searches
+        for trial in search.trials
+        if trial.done
+    ]
+
+
+def priced(search: Search) -> list[FrontPoint]:
+    """The trials that may win and have a cost."""
+    cost = search.info.cost or ""
+    return [
+        FrontPoint(trial.number, trial.score or 0.0, trial.outcome.metrics[cost])
+        for trial in search.trials
+        if trial.status == "ok" and trial.outcome and cost in trial.outcome.metrics
+    ]
+
+
+def pareto(search: Search) -> list[FrontPoint]:
+    """Those that no other beats on both the score and the cost."""
+    points = priced(search)
+    losses = {place: (search.metric.gain(point.score, 0), point.cost) for place, point in enumerate(points)}
+    return [points[place] for place in front(losses)]
+
+
+def printed_model(history: History, search: Search) -> PrintedModel:
+    name = history.frozen.plain_views(search.task).printed or ""
+    if refitted := history.store.texts(search.closing.get(FINAL)).get(name):
+        return PrintedModel(refitted, True)
+    return PrintedModel(history.store.texts(search.best.outcome).get(name), False)
+
+
+def on_measures(search: Search) -> str:
+    best = search.best
+    metrics = best.outcome.metrics if best.outcome else {}
+    names = [each.name for each in search.info.other_metrics if each.name in metrics]
+    listed = ", ".join(f"{name} {number(metrics[name])}" for name in names)
+    return listed and f"As scored in the search, trial {best.number} had {listed}."

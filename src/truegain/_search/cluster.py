@@ -1,0 +1,105 @@
+"""Evaluations on a Dask cluster. Each of its workers has one sandbox for each run."""
+
+import io
+import pickle
+import threading
+from concurrent.futures import CancelledError
+from typing import Any, cast
+
+from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
+
+from truegain._core.candidate import Candidate
+from truegain._core.records import Outcome, Split
+from truegain._core.task import BaseTask
+from truegain._errors import BadInput, Outage
+from truegain._sandbox import Sandbox
+
+CONNECT_SECONDS = 10
+
+
+def connect(address: str) -> Any:
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except ValueError as error:
+        raise BadInput(f"{address} is not a scheduler's address: {error}") from None
+    except OSError:
+        raise Outage(f"No Dask scheduler answers at {address}.") from None
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._run = f"truegain-{client.id}"
+        self._sent: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        client.register_plugin(_EndWithClient(client.id, self._run), name=self._run)
+        client.register_plugin(_RunOnWorker(), name=self._run)
+
+    def evaluate(self, task: BaseTask, candidate: Candidate, split: Split) -> Outcome:
+        if not task.info.portable:
+            return task.evaluate(candidate, split)
+        try:
+            with self._lock:
+                if id(task) not in self._sent:
+                    # Submitted and not scattered, so that the scheduler can send it again if workers die.
+                    self._sent[id(task)] = self._client.submit(bytes, _without_sandbox(task), pure=False)
+            future = self._client.submit(_evaluate, self._run, self._sent[id(task)], candidate, split, pure=False)
+            outcome: Outcome = future.result()
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise Outage(f"The cluster lost an evaluation: {error}") from None
+        return outcome
+
+
+class _RunOnWorker(WorkerPlugin):
+    """What a worker holds for one run. Dask sets it up on workers that join later, too."""
+
+    def setup(self, worker: Any) -> None:
+        self.sandbox = Sandbox(worker.state.nthreads)
+        self._tasks: dict[bytes, BaseTask] = {}
+
+    def teardown(self, worker: Any) -> None:
+        self.sandbox.close()
+
+    def task(self, pickled: bytes) -> BaseTask:
+        if pickled not in self._tasks:
+            self._tasks[pickled] = _Unpickler(pickled, self.sandbox).load()
+        return self._tasks[pickled]
+
+
+class _EndWithClient(SchedulerPlugin):
+    """The scheduler ends the run on the workers, since a driver that is killed cannot."""
+
+    def __init__(self, client: str, run: str) -> None:
+        self._client, self._run = client, run
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            scheduler.remove_plugin(self._run)
+            scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self._run)
+
+
+def _evaluate(run: str, pickled: bytes, candidate: Candidate, split: Split) -> Outcome:
+    held = cast(_RunOnWorker, get_worker().plugins[run])
+    return held.task(pickled).evaluate(candidate, split)
+
+
+def _without_sandbox(task: BaseTask) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file).dump(task)
+    return file.getvalue()
+
+
+class _Pickler(pickle.Pickler):
+    def persistent_id(self, value: object) -> str | None:
+        return "sandbox" if isinstance(value, Sandbox) else None
+
+
+class _Unpickler(pickle.Unpickler):
+    """Puts the worker's sandbox wherever the task held the driver's."""
+
+    def __init__(self, pickled: bytes, sandbox: Sandbox) -> None:
+        super().__init__(io.BytesIO(pickled))
+        self._sandbox = sandbox
+
+    def persistent_load(self, name: object) -> Sandbox:
+        return self._sandbox

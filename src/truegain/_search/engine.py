@@ -1,0 +1,163 @@
+"""One search's loop: brief, propose, evaluate. Each move starts from what is on record."""
+
+from dataclasses import asdict, replace
+from functools import partial
+
+from truegain._context import Context
+from truegain._core import events
+from truegain._core.events import Event
+from truegain._core.records import EXCEPTION, Brief, Proposal, Rationale, SeenTrial
+from truegain._errors import BadInput, CapReached
+from truegain._history import History, Search, Trial
+from truegain._history.evaluations import split_of
+from truegain._plan.setup import Setups
+from truegain._sandbox import MAX_SOURCE_CHARACTERS
+from truegain._search.brief import Briefer, rights, visible
+from truegain._search.evaluator import Evaluator
+from truegain._search.strategies import leaders, strategy_of
+from truegain._search.threads import together
+from truegain._search.workers import Workers
+from truegain._verdict.rules import rules_of
+
+
+class Halted(BaseException):
+    """Ends a thread whose run was interrupted."""
+
+
+class Engine:
+    def __init__(self, history: History, setups: Setups, context: Context, workers: Workers) -> None:
+        self.history, self.plan, self.setups, self.workers = history, history.plan, setups, workers
+        self.meter = context.models.meter
+        self.evaluator = Evaluator(history, setups, workers)
+        self.briefers = [Briefer(history, search) for search in history.searches]
+        self._sandbox, self._halted = context.sandbox, False
+
+    def halt(self) -> None:
+        self._halted = True
+        self._sandbox.stop()
+
+    def record(self, event: Event) -> None:
+        if self._halted:  # or a candidate that we killed would go on record as having failed
+            raise Halted
+        self.history.record(event)
+
+    def step(self, search: Search) -> bool:
+        """Take the next step, or finish one that was cut short. Returns whether another can follow."""
+        if search.ended:
+            return False
+        last = search.step_of(search.trials[-1])
+        if all(trial.done for trial in last) or not search.info.search_items:
+            if reason := self._reason_to_end(search):
+                self.record(events.Ended(search.number, reason))
+                return False
+            self._begin_step(search)
+        trials = search.step_of(search.trials[-1])
+        try:
+            together(lambda pair: self._propose(search, *pair), self._unproposed(search, trials))
+        except CapReached:
+            self._evaluate_step(search, trials)  # those that were paid for
+            raise
+        self._evaluate_step(search, trials)
+        return all(trial.done for trial in trials)
+
+    def seal(self, search: Search, trial: Trial, rationale: Rationale, *, first: bool) -> None:
+        self.record(events.Sealed(search.number, trial.number, first, **asdict(rationale)))
+
+    def tell(self, search: Search, trial: Trial, proposal: Proposal) -> None:
+        """Put a proposal on record. Its score is never the proposer's to give."""
+        store, task = self.history.store, self.setups[search.task, search.arm].task
+        failure = proposal.failure or _flaw(proposal, trial)
+        candidate = None if failure else store.put_candidate(task.candidate(proposal.source or ""))
+        files = {name: store.ledger.put(text) for name, text in proposal.files.items()}
+        self.record(
+            events.Proposed(
+                search.number, trial.number, candidate, failure, proposal.usage, files, proposal.confinement
+            )
+        )
+
+    def _reason_to_end(self, search: Search) -> str | None:
+        if len(search.trials) > self.plan.budget:
+            return "budget"
+        stalled = self.plan.patience and search.trials[-1].step - search.leader.step >= self.plan.patience
+        return "patience" if stalled else None
+
+    def _begin_step(self, search: Search) -> None:
+        self.meter.check()
+        briefer = self.briefers[search.number]
+        briefs = briefer.briefs(len(search.trials))
+        self.record(events.Briefed(search.number, briefs[0].parent, briefer.hashes(briefs)))
+
+    def _unproposed(self, search: Search, trials: list[Trial]) -> list[tuple[Trial, Brief]]:
+        return [(trial, self.briefers[search.number].brief(trial)) for trial in trials if not trial.proposed]
+
+    def _propose(self, search: Search, trial: Trial, brief: Brief) -> None:
+        proposer = self.setups[search.task, search.arm].proposer
+        if proposer is None:
+            return
+        sealed: list[Rationale] = []
+
+        def seal(rationale: Rationale, first: bool = True) -> None:
+            if not sealed:
+                sealed.append(rationale)
+                self.seal(search, trial, rationale, first=first)
+
+        proposal = proposer.propose(brief, seal)
+        if proposal.rationale:
+            seal(proposal.rationale, first=False)
+        self.tell(search, trial, proposal)
+
+    def _evaluate_step(self, search: Search, trials: list[Trial]) -> None:
+        if self.plan.race and not all(trial.proposed for trial in trials):
+            return
+        firsts = {trial.candidate: trial.number for trial in reversed(search.trials)}
+        new = [trial for trial in trials if trial.candidate and firsts[trial.candidate] == trial.number]
+        shares = self._race(search, new)
+        pending = [trial for trial in new if not trial.done]
+        together(lambda trial: self._evaluate_trial(search, trial, shares.get(trial.number, 1.0)), pending)
+        for trial in trials:
+            if trial.candidate and not trial.done:
+                self.record(events.Repeated(search.number, trial.number, firsts[trial.candidate]))
+
+    def _evaluate_trial(self, search: Search, trial: Trial, share: float) -> None:
+        evaluator, candidate = self.evaluator, trial.candidate or ""
+        split = replace(split_of(self.history, search, "search"), share=share)
+        outcome = evaluator.on_same_items(evaluator.evaluate(search, candidate, split), search.trials[0].outcome)
+        if outcome.error and trial.number == 0 and self.plan.budget and not self._halted:
+            detail = self.history.store.texts(outcome).get(EXCEPTION, "")
+            raise BadInput(f"The starting candidate fails: {outcome.error}\n{detail[-1000:]}".strip())
+        if share < 1 and not outcome.error:
+            outcome = replace(outcome, barred=f"dropped from the race after {share:.0%} of the items")
+        placebo = None
+        if self.plan.arms[search.arm].placebo:
+            placebo = evaluator.evaluate(search, candidate, split_of(self.history, search, "placebo"))
+        self.record(events.Evaluated(search.number, trial.number, outcome, placebo))
+
+    def _race(self, search: Search, trials: list[Trial]) -> dict[int, float]:
+        """The share of the items after which each laggard dropped. Cached replies carry between stages."""
+        kinds = rules_of(self.history).racing_kinds(rights(self.history, search))
+        if len(trials) < 2 or "scores" not in kinds:  # being dropped would tell an arm its candidate's rank
+            return {}
+
+        def standing(trial: Trial, share: float) -> SeenTrial:
+            split = replace(split_of(self.history, search, "search"), share=share)
+            outcome = self.evaluator.evaluate(search, trial.candidate or "", split)
+            # As if these items were all, since every candidate in the race has had the same.
+            so_far = replace(trial, outcome=replace(outcome, split=replace(split, share=1.0)))
+            return visible(self.history, search, so_far, kinds)
+
+        racing, dropped = trials, dict[int, float]()
+        for stage, share in enumerate(strategy_of(self.plan).stages):
+            seen = together(partial(standing, share=share), racing)
+            going_on = leaders(seen, search.info, len(trials), stage)
+            dropped |= {trial.number: share for trial in racing if trial.number not in going_on}
+            racing = [search.trials[number] for number in going_on]
+        return dropped
+
+
+def _flaw(proposal: Proposal, trial: Trial) -> str | None:
+    if not trial.rationale or not all(line.strip() for line in asdict(trial.rationale).values()):
+        return "the proposal has no whole rationale"
+    if not (proposal.source or "").strip():
+        return "the proposal has no candidate"
+    too_long = len(proposal.source or "") > MAX_SOURCE_CHARACTERS
+    return f"the candidate is longer than {MAX_SOURCE_CHARACTERS:,} characters" if too_long else None

@@ -1,0 +1,110 @@
+"""`ask` and `tell`: a person or an outside agent is the proposer."""
+
+import logging
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from truegain._core.records import Proposal
+from truegain._errors import BadInput
+from truegain._history import History, Search, Trial
+from truegain._proposers import workspace
+from truegain._proposers.proposal_text import BadProposal
+from truegain._search.brief import visible
+from truegain._search.engine import Engine
+from truegain._search.runner import run
+
+
+@dataclass(frozen=True)
+class Asked:
+    workspace: str | None
+    trial: int | None
+    trials_left: int
+    finished: bool
+
+
+@dataclass(frozen=True)
+class Told:
+    """As far as the arm may see it."""
+
+    trial: int
+    sealed_first: bool
+    score: float | None
+    error: str | None
+    trials_left: int
+    finished: bool
+
+
+def waiting(history: History) -> tuple[Search, Trial] | None:
+    """The trial whose proposal must come from outside next."""
+    pending = [
+        (search, trial)
+        for search in history.searches
+        if history.plan.proposer_of(search.arm)["kind"] == "external"
+        for trial in search.trials[1:]
+        if not trial.proposed
+    ]
+    return min(pending, key=lambda pair: pair[1].number, default=None)
+
+
+def ask(engine: Engine) -> Asked:
+    """Asking again names the same workspace, and leaves what was written in it."""
+    _check_external(engine)
+    run(engine)
+    history = engine.history
+    if not (pair := waiting(history)):
+        return Asked(None, None, 0, history.finished)
+    search, trial = pair
+    folder, brief = _folder(engine, search, trial), engine.briefers[search.number].brief(trial)
+    if not folder.exists():
+        draft = folder.with_name(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        workspace.write_workspace(brief, draft, history.ledger.text(history.frozen.event.prompts["designer"]))
+        draft.rename(folder)
+    return Asked(str(folder), trial.number, brief.trials_left, finished=False)
+
+
+def tell(engine: Engine, *, rationale_only: bool) -> Told:
+    """A workspace that holds no proposal yet is refused, and spends no trial."""
+    _check_external(engine)
+    history = engine.history
+    pair = waiting(history)
+    if not pair and all(search.ended for search in history.searches):
+        raise BadInput("The search has ended.")
+    if not pair or not (folder := _folder(engine, *pair)).is_dir():
+        raise BadInput(f"No workspace is open. First run: truegain ask {history.ledger.folder}")
+    search, trial = pair
+    brief = engine.briefers[search.number].brief(trial)
+    try:
+        rationale = trial.rationale or workspace.read_rationale(folder)
+        first = not workspace.is_edited(folder, brief)
+        source = None if rationale_only else workspace.read_candidate(folder, brief)
+    except BadProposal as flaw:
+        raise BadInput(f"{flaw} No trial was spent. The workspace is {folder}") from None
+    if not trial.rationale:
+        engine.seal(search, trial, rationale, first=first)
+    elif _is_rewritten(folder, trial):
+        logging.getLogger("truegain").warning("The rationale was already sealed, so your change to it is ignored.")
+    if source:
+        engine.tell(search, trial, Proposal(rationale, source, confinement="trust"))
+        run(engine)
+    seen = visible(history, search, trial)
+    left = brief.trials_left - 1 if source else brief.trials_left
+    return Told(trial.number, trial.sealed_first, seen.score, seen.error, left, history.finished)
+
+
+def _is_rewritten(folder: Path, trial: Trial) -> bool:
+    try:
+        return workspace.read_rationale(folder) != trial.rationale
+    except BadProposal:
+        return True
+
+
+def _check_external(engine: Engine) -> None:
+    if not any(engine.plan.proposer_of(arm)["kind"] == "external" for arm in engine.plan.arms):
+        raise BadInput("This run has a proposer of its own. `ask` and `tell` need --proposer external.")
+
+
+def _folder(engine: Engine, search: Search, trial: Trial) -> Path:
+    name = f"{trial.number:03}" if engine.plan.single else f"{search.number:03}-{trial.number:03}"
+    return engine.history.ledger.folder.resolve() / "workspaces" / name

@@ -1,0 +1,68 @@
+"""Driving all of a run's searches to the verdict."""
+
+from contextlib import suppress
+
+from truegain._core import events
+from truegain._errors import BadInput, CapReached, TruegainError
+from truegain._history import Search
+from truegain._search import closing
+from truegain._search.engine import Engine
+from truegain._search.threads import in_turns
+from truegain._verdict.decision import decide
+from truegain._verdict.rules import rules_of
+
+
+def run(engine: Engine) -> None:
+    """Go as far as can be gone: to the verdict, a cap, or a move that must come from outside."""
+    history = engine.history
+    try:
+        if not history.finished:
+            _search(engine)
+            _confirm(engine)
+    except TruegainError as error:
+        with suppress(TruegainError):  # the disk may be what failed
+            history.record(events.Stopped(str(error), isinstance(error, CapReached), engine.meter.total))
+        if not isinstance(error, CapReached):
+            raise
+
+
+def choose(engine: Engine, number: int) -> None:
+    search = engine.history.searches[0]
+    if not engine.plan.choose or search.winner or not search.ended:
+        raise BadInput("This run is not waiting for a choice. Only `search --choose` is, once it has ended.")
+    allowed = [trial.number for trial in search.trials if trial.status == "ok"] or [0]
+    if number not in allowed:
+        raise BadInput(f"Trial {number} cannot win. Choose from: {', '.join(map(str, allowed))}.")
+    engine.record(events.Chosen(search.number, number))
+
+
+def _search(engine: Engine) -> None:
+    searches, arms = engine.history.searches, len(engine.plan.arms)
+
+    def turn(search: Search) -> tuple[int, int, int]:
+        # Those that are behind go first, and the arms take turns at being first.
+        return len(search.spent), search.number // arms, (search.number + search.replicate) % arms
+
+    try:
+        in_turns(engine.step, sorted(searches, key=turn), engine.workers.steps_at_once)
+    except CapReached as cap:
+        # A study must give all arms the same budget, and a holdout that calls a model would pass the cap.
+        if not engine.plan.single or searches[0].info.likely_usage.calls or not searches[0].spent:
+            raise
+        engine.record(events.Ended(searches[0].number, str(cap)))
+
+
+def _confirm(engine: Engine) -> None:
+    history = engine.history
+    if not all(search.ended and (search.winner or not engine.plan.choose) for search in history.searches):
+        return
+    for search in history.searches:
+        if not search.winner:
+            engine.record(events.Chosen(search.number, rules_of(history).winner(search).number))
+
+    def take_next(queue: list[closing.Closing]) -> bool:
+        closing.take(engine, queue.pop(0))
+        return bool(queue)
+
+    in_turns(take_next, closing.queues(history), engine.workers.steps_at_once)
+    engine.record(decide(history))

@@ -1,0 +1,36 @@
+"""Where evaluations run: on this machine's cores, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from truegain._core.candidate import Candidate
+from truegain._core.records import Outcome, Split
+from truegain._core.task import BaseTask
+from truegain._errors import BadInput
+from truegain._sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Workers:
+    steps_at_once: int
+    evaluate: Callable[[BaseTask, Candidate, Split], Outcome]
+
+
+@contextmanager
+def open_workers(sandbox: Sandbox, scheduler: str | None = None) -> Iterator[Workers]:
+    if not scheduler:
+        yield Workers(sandbox.workers, _evaluate)
+        return
+    try:
+        from .cluster import Cluster, connect
+    except ImportError:
+        raise BadInput("A cluster needs Dask. Install truegain with its 'dask' extra.") from None
+    with connect(scheduler) as client:
+        # Twice the cores, so that each has its next trial waiting while the driver writes the last.
+        steps_at_once = max(sandbox.workers, 2 * sum(client.nthreads().values()))
+        yield Workers(steps_at_once, Cluster(client).evaluate)
+
+
+def _evaluate(task: BaseTask, candidate: Candidate, split: Split) -> Outcome:
+    return task.evaluate(candidate, split)

@@ -1,1 +1,0 @@
-"""Plans, the engine that runs them, and all that is computed from a ledger."""

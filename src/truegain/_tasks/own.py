@@ -1,0 +1,83 @@
+"""The one place where the released interface meets the inside: a user's task, and fields promised for every task."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from truegain._core.candidate import Candidate
+from truegain._core.records import Outcome, Panel, Proposer, Split, Task
+from truegain._core.task import BaseTask, Findings, Views
+from truegain._drawing import Figure, Table
+from truegain._errors import BadInput
+from truegain._options import Json
+
+# `--json` has these whatever the task, and a task's views fill in those that are its own.
+ARM_FIELDS: Json = {"wrong_answers": None}
+STUDY_TABLES: Mapping[str, list[Json]] = {"prompt_effects": []}
+_STATIC_SEAMS = ("panels",)
+
+
+def score_fields(outcome: Outcome) -> Json:
+    """The metrics that `score --json` also gives on their own."""
+    terms = outcome.metrics.get("terms")
+    return {"fidelity": outcome.metrics.get("fidelity"), "terms": None if terms is None else int(terms)}
+
+
+class OwnTask(BaseTask):
+    """A user's task needs only `info` and `evaluate`. What else it has is used."""
+
+    def __init__(self, task: Task) -> None:
+        self._task: Any = task
+        self.info = task.info
+
+    @property
+    def has_views(self) -> bool:
+        return any(callable(getattr(type(self._task), name, None)) for name in _STATIC_SEAMS)
+
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        outcome: Outcome = self._task.evaluate(candidate.text, split)
+        return outcome
+
+    def builtin(self, options: Mapping[str, Any]) -> Proposer | None:
+        return self._task.builtin(options) if hasattr(self._task, "builtin") else None
+
+    def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+        if not hasattr(self._task, "predict"):
+            return super().predict(winner, data, files)
+        return self._task.predict(winner.text, data, files)
+
+
+class ReleasedViews(Views):
+    """The files that mean something in any user's outcome."""
+
+    printed = "model.txt"
+    learned = ("memory.json",)
+    shown = ("model.txt", "judge.txt", "residuals.txt", "mechanisms.txt", "feedback.txt")
+
+
+class OwnViews(ReleasedViews):
+    def __init__(self, task_class: Any) -> None:
+        self._class = task_class
+
+    def search_panels(self, search: Findings) -> Iterator[Figure | Table]:
+        for number, panel in enumerate(self._panels(search), 1):
+            if isinstance(panel.content, pd.DataFrame):
+                yield Table(f"panel-{number}", panel.title, panel.caption, panel.content)
+            else:
+                yield Figure(f"panel-{number}", panel.title, panel.caption, panel.content)
+
+    def study_panels(self, arms: Mapping[str, Sequence[Findings]]) -> Iterator[Figure | Table]:
+        for number, (arm, replicates) in enumerate(arms.items(), 1):
+            for panel in self.search_panels(replicates[0]):
+                yield replace(panel, name=f"{panel.name}-arm-{number}", title=f"{panel.title}: {arm}")
+
+    def _panels(self, search: Findings) -> list[Panel]:
+        if not (hasattr(self._class, "panels") and search.baseline and search.winner):
+            return []
+        try:
+            return list(self._class.panels(search.baseline, search.winner))
+        except Exception as error:
+            raise BadInput(f"The task's `panels` failed: {type(error).__name__}: {error}") from None

@@ -1,0 +1,73 @@
+"""What the holdout says of one search."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from truegain._core.events import BASELINE, FINAL, WINNER, Role, Stored
+from truegain._core.items import Items
+from truegain._core.records import Outcome, TaskInfo
+from truegain._history import History, Search
+
+
+def outcomes(search: Search, role: Role = WINNER) -> list[Stored]:
+    """A role's outcome, or one for each fresh pair. A winner that fails scores as its baseline."""
+    roles = [replace(role, pair=number) for number in range(1, search.info.repeats + 1)] or [role]
+    found = [search.closing[each] for each in roles if each in search.closing]
+    if len(found) == len(roles) and not any(each.error for each in found):
+        return found
+    return outcomes(search, BASELINE) if role == WINNER else []
+
+
+def holdout_error(search: Search, role: Role) -> str | None:
+    errors = [stored.error for each, stored in search.closing.items() if each.name == role.name and stored.error]
+    return errors[0] if errors else None
+
+
+def holdout_score(search: Search, role: Role = WINNER) -> float | None:
+    scores = [each.score or 0 for each in outcomes(search, role) if each.split.part == "holdout"]
+    return sum(scores) / len(scores) if scores else None
+
+
+def holdout_items(history: History, search: Search, role: Role = WINNER) -> Items | None:
+    """For one noisy score, each fresh pair is an item."""
+    found = outcomes(search, role)
+    if found and search.info.repeats:
+        pairs = [f"pair-{number}" for number in range(1, len(found) + 1)]
+        return pd.DataFrame({"unit": pairs, "score": [each.score for each in found]}, index=pairs)
+    return history.store.items(found[0]) if found else None
+
+
+@dataclass
+class SearchFindings:
+    """A search as its task's views get it. Nothing is read until it is asked for."""
+
+    _history: History
+    _search: Search
+
+    @property
+    def arm(self) -> str:
+        return self._search.arm
+
+    @property
+    def info(self) -> TaskInfo:
+        return self._search.info
+
+    @cached_property
+    def baseline(self) -> Outcome | None:
+        return self._outcome(BASELINE)
+
+    @cached_property
+    def winner(self) -> Outcome | None:
+        return self._outcome(WINNER)
+
+    @cached_property
+    def final(self) -> Outcome | None:
+        return self._outcome(FINAL)
+
+    def _outcome(self, role: Role) -> Outcome | None:
+        found = outcomes(self._search, role) if self._history.finished else []
+        if not found:
+            return None
+        return replace(self._history.store.outcome(found[0]), items=holdout_items(self._history, self._search, role))

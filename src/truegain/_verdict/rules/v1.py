@@ -1,0 +1,61 @@
+"""Version 1, as released with ledger format 1. It is frozen: stored runs are verified by it, faults and all."""
+
+from collections.abc import Sequence
+
+from truegain._core.hashing import canonical, digest
+from truegain._core.items import Items
+from truegain._core.records import Brief, Metric, TaskInfo
+from truegain._core.results import Scale
+from truegain._history import Search, Trial
+from truegain._history.store import Files
+from truegain._metrics import RootMean
+from truegain._plan.plan import Hypothesis
+from truegain._stats import Effect, paired, paired_rmse
+
+LEVEL = 0.05
+
+
+class Version1:
+    statements: Sequence[str] = ()  # no new plan is made under it, and a stored one holds its own
+
+    def shown_score(self, trial: Trial) -> float | None:
+        return trial.score
+
+    def racing_kinds(self, allowed: Sequence[str]) -> Sequence[str]:
+        return ("scores", "errors")
+
+    def brief_hash(self, brief: Brief, history_hash: str) -> str:
+        trials = []
+        for seen in brief.history:
+            assert isinstance(seen.files, Files)
+            rationale = seen.rationale and vars(seen.rationale)
+            trials.append([seen.parent, rationale, seen.score, seen.error, seen.metrics, seen.files.hashes])
+        return digest(canonical([brief.instructions, brief.facts, brief.parent, brief.trials_left, trials]))
+
+    def winner(self, search: Search) -> Trial:
+        sign = -1 if search.metric.minimise else 1
+        fit = [trial for trial in search.trials if trial.status == "ok"]
+        return max(fit, key=lambda trial: sign * (trial.score or 0), default=search.trials[0])
+
+    def planned_scale(self, claim: Hypothesis, infos: Sequence[TaskInfo]) -> Scale | None:
+        return None
+
+    def scale(self, planned: Scale | None, metric: Metric, scores: Sequence[float], tasks: int) -> Scale:
+        if metric.minimise and min(scores) > 0:
+            return "log ratio"
+        return "difference" if tasks == 1 or 0 <= min(scores) <= max(scores) <= 1 else "relative difference"
+
+    def test(self, search: Search, reference: Items, other: Items) -> Effect:
+        info, before, after, units = search.info, reference["score"], other["score"], reference["unit"]
+        if info.repeats and before.nunique() == after.nunique() == 1:
+            units = [""] * len(units)
+        rooted = isinstance(search.metric, RootMean)
+        first, second = (before, after) if info.metric.minimise == rooted else (after, before)
+        return (paired_rmse if rooted else paired)(first, second, units, LEVEL)
+
+    def verdict(self, effect: Effect, p: float, margin: float | None) -> str:
+        if p < LEVEL and effect.estimate != 0:
+            return "supported" if effect.estimate > 0 else "contradicted"
+        if margin and effect.interval90 and -margin < effect.interval90[0] < effect.interval90[1] < margin:
+            return "equivalent"
+        return "not supported"
