@@ -89,8 +89,7 @@ def paced_seconds(requests, interval):
         gap = pace.start()
         if now < ready:
             wait = math.ceil(ready - now)
-            pace.turned_away()
-            pace.spell_begins(now, wait)
+            pace.turned_away(wait)
             now += max(wait, gap)
         else:
             requests, ready = requests - 1, now + interval

@@ -12,7 +12,8 @@ CROWDED_RISE = 0.1  # slower, because a full context ends every request under wa
 POLL_SHARE = 0.15  # a busy server is asked again after this share of the wait so far
 FIRST_POLL_SHARE = 0.8  # and the first time, after this share of the wait before
 SHORTEST_POLL, LONGEST_POLL = 0.05, 2.0
-STARVED_SPELLS, PACED_REQUESTS, GAP_GROWTH = 3, 60, 1.1
+STARVED_REFUSALS, PACED_REQUESTS, GAP_GROWTH = 3, 60, 1.1
+ROUNDED_WAITS = (1, 2, 3)  # seconds; rounding hardly matters to a longer one
 
 
 class Pace:
@@ -22,29 +23,31 @@ class Pace:
     """
 
     def __init__(self) -> None:
-        self._gap = self._longest_gap = 0.0
+        self._gap = 0.0
         self._paced = 0  # requests still to be spaced out, before the server is tried at full speed again
-        self._admitted = 0  # since the last busy spell began
-        self._starved = 0  # spells in a row with no more than one request admitted between them
-        self._last_spell = -math.inf
+        self._admitted = 0  # since the last refusal
+        self._starved = 0  # refusals in a row with no more than one request admitted between them
+
+    @property
+    def is_set(self) -> bool:
+        return self._paced > 0
 
     def start(self) -> float:
         """Note a request, and give the gap that should follow it."""
         self._admitted += 1
         self._paced = max(0, self._paced - 1)
-        return self._gap if self._paced else 0.0
+        return self._gap if self.is_set else 0.0
 
-    def turned_away(self) -> None:
+    def turned_away(self, wait: float) -> None:
         self._admitted -= 1
-
-    def spell_begins(self, now: float, wait: float) -> None:
-        self._starved = self._starved + 1 if self._admitted <= 1 and wait >= 1 else 0
-        if self._paced:
-            self._gap = min(self._longest_gap, GAP_GROWTH * self._gap)
-        elif self._starved >= STARVED_SPELLS:
-            self._longest_gap = min(now - self._last_spell, wait + 1)
-            self._gap, self._paced = self._longest_gap / 2, PACED_REQUESTS
-        self._admitted, self._last_spell = 0, now
+        if self._admitted <= 0:  # the same refusal again
+            return
+        self._starved = self._starved + 1 if self._admitted == 1 and wait in ROUNDED_WAITS else 0
+        self._admitted = 0
+        if self.is_set:
+            self._gap = min(wait + 1, GAP_GROWTH * self._gap)
+        elif self._starved >= STARVED_REFUSALS:
+            self._gap, self._paced = max(wait / 2, self._gap / GAP_GROWTH), PACED_REQUESTS
 
 
 class Gate:
@@ -95,12 +98,12 @@ class Gate:
         """The server turned a request away, so all pause: for as long as it asks, or about as long as last time."""
         with self._changed:
             now = time.monotonic()
-            self._pace.turned_away()
+            self._pace.turned_away(wait)
             self._opens_at = max(self._opens_at, now + wait)
             if self._busy_since is None:
                 self._busy_since = now
-                self._pace.spell_begins(now, wait)
-                self._fall(started, concurrency, RISE)
+                if not self._pace.is_set:  # the gaps hold requests back already
+                    self._fall(started, concurrency, RISE)
                 self._polls_at = now + (wait or min(LONGEST_POLL, FIRST_POLL_SHARE * self._last_wait))
             self._polls_at = max(self._polls_at, now + self._poll(now - self._busy_since))
 
