@@ -20,7 +20,8 @@ def test_the_winner_is_an_estimator():
     frame = table().assign(kind=pd.Categorical(["u", "v"] * 100), day=pd.date_range("2024-01-01", periods=200))
     features = frame.drop(columns="y").set_axis(range(200, 400))
     run = truegain.search(frame, target="y", out="run", budget=1)
-    assert run.trials.trial.tolist() == [0, 1] and len(run.holdout) == 80
+    assert run.trials.trial.tolist() == [0, 1]
+    assert run.holdout.role.value_counts().to_dict() == {"baseline": 38, "winner": 38}
     estimator = pickle.loads(pickle.dumps(run.estimator()))
     assert str(estimator) == run.model
     pd.testing.assert_series_equal(

@@ -174,7 +174,7 @@ def test_two_spellings_of_a_category_or_group_are_warned_of(odd, options):
 
 @pytest.mark.parametrize(
     ("flag", "values", "units", "few"),
-    [("--time", 10, "2 time blocks", True), ("--group", 10, "2 groups", True), ("--time", 50, "8 time blocks", False)],
+    [("--time", 10, "2 time blocks", True), ("--group", 7, "2 groups", True), ("--time", 50, "8 time blocks", False)],
 )
 def test_the_verdict_counts_its_units_and_few_are_warned_of(flag, values, units, few):
     save(table().assign(year=2000 + np.arange(200) % values))
@@ -198,15 +198,15 @@ def test_a_broken_test_file_is_named_before_the_search():
 
 
 def test_a_time_that_cannot_be_read_is_quoted():
-    save(table().assign(when=[f"{2000 + n // 4}Q{n % 4 + 1}" for n in range(200)]))
-    assert "'2000Q1'" in refusal(*SEARCH, "--time", "when")
+    save(table().assign(when=[f"term {n}" for n in range(200)]))
+    assert "'term 0'" in refusal(*SEARCH, "--time", "when")
 
 
 def test_identical_rows_stay_together_and_count_once():
     doubled = task(pd.concat([table(100)] * 2).assign(id=range(200)), drop="id")
     search, holdout = doubled._sides(Split())
-    assert len(holdout) == 40 and not set(search.features.a) & set(holdout.features.a)
-    assert evaluated(doubled, Split("holdout")).items.unit.nunique() == 20
+    assert not set(search.features.b + search.target) & set(holdout.features.b + holdout.target)
+    assert evaluated(doubled, Split("holdout")).items.unit.nunique() == len(holdout) / 2
 
 
 def test_the_holdout_depends_on_the_replicate_and_not_on_the_seed():
@@ -222,7 +222,7 @@ def test_groups_shape_the_holdout_the_folds_and_the_test():
     search, holdout = own._sides(Split())
     assert not set(search.keys) & set(holdout.keys)
     assert all(not set(search.keys[a]) & set(search.keys[b]) for a, b in own._folds(Split())[1])
-    assert evaluated(own, Split("holdout")).items.unit.nunique() == 4
+    assert evaluated(own, Split("holdout")).items.unit.nunique() == len(holdout) / 10
 
 
 def test_time_shapes_the_holdout_the_folds_and_the_test():

@@ -11,7 +11,8 @@ import pandas as pd
 from truegain._errors import BadInput
 from truegain._tables import Units, column, read_tables
 from truegain._tables.names import matches
-from truegain._tables.values import words
+from truegain._tables.text import words
+from truegain._tables.versions import NEWEST
 from truegain._tasks.regression.options import RegressionOptions
 from truegain._text import counted
 
@@ -24,7 +25,7 @@ LARGEST_TARGET = 1e100  # squares of larger ones overflow
 class Rows:
     features: pd.DataFrame
     target: np.ndarray
-    # Rows with one key stay together: a group's name, a time, or the hash of the row itself.
+    # Rows with one key stay together: a group's name, a time, a set of near-twins, or the hash of the row.
     keys: np.ndarray
 
     def __len__(self) -> int:
@@ -51,10 +52,12 @@ class Layout:
     group: str | None = None
     time: str | None = None
     units: Units = field(default_factory=Units)
+    rules: int = NEWEST  # by which files are read
 
     def read(self, path: Path) -> pd.DataFrame:
         """Another file like the first. Its categories stay text even where they look like numbers."""
-        return read_tables([path], [name for name, kind in self.types.items() if kind == "category"], {**self.units})
+        categories = [name for name, kind in self.types.items() if kind == "category"]
+        return read_tables([path], categories, {**self.units}, rules=self.rules)
 
     def features(self, table: pd.DataFrame) -> pd.DataFrame:
         if len(lacking := [name for name in self.types if not matches(name, table)]) > 1:
@@ -62,10 +65,14 @@ class Layout:
         cells = {name: _cells(table[column(table, name, "feature")], kind) for name, kind in self.types.items()}
         return pd.DataFrame(cells).reset_index(drop=True)
 
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Every column of the rows that have a target. The index of their features counts these."""
+        return table[table[column(table, self.target, "target")].notna()]
+
     def rows(self, table: pd.DataFrame) -> Rows:
         """The rows that have a target."""
+        table = self.labelled(table)
         target = _target(table[column(table, self.target, "target")])
-        table, target = table[~np.isnan(target)], target[~np.isnan(target)]
         features = self.features(table)
         if not (name := self.group or self.time):
             return Rows(features, target, _hashes(features, target))
@@ -76,8 +83,8 @@ class Layout:
         return Rows(features, target, np.asarray(keys))
 
 
-def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.DataFrame, Layout]:
-    table = read_tables(paths, options.drop, units := Units())
+def read_data(paths: Sequence[Path], options: RegressionOptions, rules: int) -> tuple[pd.DataFrame, Layout]:
+    table = read_tables(paths, options.drop, units := Units(), rules=rules)
     target = column(table, options.target or "", "target")
     group = options.group and column(table, options.group, "group")
     time = options.time and column(table, options.time, "time")
@@ -98,7 +105,15 @@ def read_data(paths: Sequence[Path], options: RegressionOptions) -> tuple[pd.Dat
         raise BadInput(f"No column is left to predict {target!r} from. Is the separator a usual one?")
     if len(types) > MAX_FEATURES:
         raise BadInput(f"The table has {len(types):,} features, and the limit is {MAX_FEATURES:,}.")
-    return table, Layout(target, types, group, time, units)
+    return table, Layout(target, types, group, time, units, rules)
+
+
+def typed_throughout(paths: Sequence[Path], table: pd.DataFrame, rules: int) -> pd.DataFrame:
+    """The table with its dropped columns read like the others, so that --drop changes no row's hash."""
+    try:
+        return read_tables(paths, rules=rules)
+    except BadInput:  # which may be why they were dropped
+        return table
 
 
 def check_enough(rows: Rows, layout: Layout) -> None:

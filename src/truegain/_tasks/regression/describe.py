@@ -8,13 +8,13 @@ import pandas as pd
 from pydantic import BaseModel
 
 from truegain._tables.names import fold
+from truegain._tasks.regression import leaks
 from truegain._tasks.regression.data import Layout, Rows, is_free_text
 from truegain._tasks.regression.formula import quoted, spelled
 from truegain._tasks.regression.options import RegressionOptions
 
 SAMPLE_ROWS = 20_000
 LEVELS_SHOWN = 8
-GIVEAWAY = 0.99  # the share of the target's variance that one column explains
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uuid|row|no|nr))$|[a-z]I[dD]$")
 _LITERAL = re.compile(r"\d+(?:\.\d+)?")
 
@@ -68,9 +68,9 @@ def instructions(layout: Layout, rows: int, columns: list[Column], options: Regr
     return "\n".join(lines)
 
 
-def traps(rows: Rows, layout: Layout) -> Iterator[str]:
-    rows = _sample(rows)
-    for name, cells in rows.features.items():
+def traps(rows: Rows, layout: Layout, *, checked: bool) -> Iterator[str]:
+    """Where a verdict is `checked`, a plain leak is a doubt on it, and is not said twice."""
+    for name, cells in _sample(rows).features.items():
         if name == layout.time:
             continue
         if layout.types[name] == "date":
@@ -78,9 +78,10 @@ def traps(rows: Rows, layout: Layout) -> Iterator[str]:
                 yield f"{name!r} holds dates. To predict later rows, split by it with --time."
         elif _is_id_like(name, cells):
             yield f"{name!r} looks like an id. Leave it out with --drop."
-        if _explained(cells, rows.target) > GIVEAWAY:
+    for leak in leaks.find(rows):
+        if leak.column != layout.time and not (checked and leak.is_plain):
             yield (
-                f"{name!r} alone gives the target away, which may be a leak. "
+                f"{leak.column!r} alone gives the target away, which may be a leak. "
                 "If it is not known when you predict, leave it out with --drop."
             )
 
@@ -118,17 +119,6 @@ def _is_id_like(name: str, cells: pd.Series) -> bool:
         return True
     counts_up = np.ptp(cells) < 2 * len(cells) or cells.is_monotonic_increasing
     return bool((cells % 1 == 0).all() and (counts_up or _ID_NAME.search(name)))
-
-
-def _explained(cells: pd.Series, target: np.ndarray) -> float:
-    known = cells.notna().to_numpy()
-    cells, y = cells[known].reset_index(drop=True), pd.Series(target[known])
-    if known.mean() < 0.5 or cells.nunique() < 2 or y.nunique() < 2:
-        return 0.0
-    with np.errstate(all="ignore"):
-        if cells.dtype == float:
-            return float(max(cells.corr(y) ** 2, cells.rank().corr(y.rank()) ** 2))
-        return 0.0 if is_free_text(cells) else y.groupby(cells).transform("mean").var() / y.var()
 
 
 def _sample(rows: Rows) -> Rows:

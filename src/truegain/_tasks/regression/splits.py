@@ -1,11 +1,9 @@
-"""The holdout and the folds. Both depend on the rows and the replicate alone."""
+"""The folds, the test's units and a holdout in time. They depend on the rows and the replicate alone."""
 
 import numpy as np
 import pandas as pd
 
-from truegain._core.hashing import seed_from
 from truegain._errors import BadInput
-from truegain._tasks.regression.data import Rows
 
 FOLDS = 5
 FOLD_SEED = 42
@@ -14,16 +12,18 @@ TIME_BLOCKS = 8
 Fold = tuple[np.ndarray, np.ndarray]  # the positions to learn from, and those to predict
 
 
-def hold_out(rows: Rows, share: float, replicate: int, *, by_time: bool) -> tuple[Rows, Rows]:
-    """The search's rows and the holdout's. Rows with one key stay on one side."""
-    held = np.zeros(len(rows), bool)
-    if share:
-        units, names = pd.factorize(rows.keys, sort=by_time)
-        rng = np.random.default_rng(seed_from("holdout", replicate))
-        order = np.arange(len(names))[::-1] if by_time else rng.permutation(len(names))
-        covered = np.cumsum(np.bincount(units)[order])
-        held = np.isin(units, order[: 1 + np.argmin(np.abs(covered - share * len(rows)))])
-    return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+def latest(times: np.ndarray, share: float) -> np.ndarray:
+    """Which rows are held out. Later rows can only move the cut later."""
+    units, names = pd.factorize(times, sort=True)
+    return leading(units, np.arange(len(names))[::-1], share)
+
+
+def leading(units: np.ndarray, order: np.ndarray, share: float) -> np.ndarray:
+    """The rows of the first units in this order that come closest to the share. Version 1 rests on it too."""
+    if not share:
+        return np.zeros(len(units), bool)
+    covered = np.cumsum(np.bincount(units)[order])
+    return np.isin(units, order[: 1 + np.argmin(np.abs(covered - share * len(units)))])
 
 
 def folds(keys: np.ndarray, replicate: int, *, by_time: bool) -> list[Fold]:
@@ -45,7 +45,7 @@ def _rows_of(chosen: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.isin(units, chosen))
 
 
-def units_of(keys: np.ndarray, *, by_time: bool) -> np.ndarray:
+def units_of(keys: np.ndarray, *, by_time: bool, blocks: int = TIME_BLOCKS) -> np.ndarray:
     """What the test counts as one observation."""
     units, names = pd.factorize(keys, sort=by_time)
-    return np.asarray(units * TIME_BLOCKS // len(names) if by_time else units)
+    return np.asarray(units * blocks // len(names) if by_time else units)

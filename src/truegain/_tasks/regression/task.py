@@ -1,6 +1,7 @@
-"""The regression task: its data, its splits, and what an evaluation reports."""
+"""The regression task: what it says of itself, and what an evaluation reports."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,21 +14,20 @@ from truegain._core.candidate import Candidate
 from truegain._core.hashing import digest, seed_from
 from truegain._core.records import Evidence, Metric, Outcome, Proposer, Split, TaskInfo, Usage
 from truegain._core.task import BaseTask
-from truegain._errors import BadInput
 from truegain._metrics import Mean, RootMean
 from truegain._sandbox import CandidateFault, Limits, confinement, outcome_of
 from truegain._tasks.regression import describe, fidelity, quiz, splits
 from truegain._tasks.regression.builtin import builtin
-from truegain._tasks.regression.data import Layout, Rows, check_enough, read_data
+from truegain._tasks.regression.data import Rows
 from truegain._tasks.regression.fitting import DRIVER, fitted
 from truegain._tasks.regression.generated import generate
 from truegain._tasks.regression.options import RegressionOptions
 from truegain._tasks.regression.reading import Judge, Reader, Reading
 from truegain._tasks.regression.residuals import diagnose
 from truegain._tasks.regression.scoring import Asked, Fit, fit_fold
+from truegain._tasks.regression.table import Table
 from truegain._tasks.regression.training_range import TrainingRange
 from truegain._tasks.shipped import shipped
-from truegain._text import counted
 
 METRICS = {"rmse": RootMean("RMSE", minimise=True), "mae": Mean("MAE", minimise=True)}
 REFERENCES = ("boosting", "ridge", "tree", "additive")
@@ -37,6 +37,7 @@ READABILITY = (
     Metric("fidelity", False, "model_text"),
 )
 SAMPLED_ROWS = 2_000  # for the plot of residuals, and to examine the final model
+MAX_SEARCH_ITEMS = 10_000
 
 
 class RegressionTask(BaseTask):
@@ -47,18 +48,9 @@ class RegressionTask(BaseTask):
         self._limits, self._by_time = Limits(chosen.timeout, chosen.memory_mb), bool(chosen.time)
         self._reader = chosen.reader and Reader(chosen.reader, context)
         self._judge = chosen.judge and Judge(chosen.judge, context)
-        self._test: Rows | None = None
-        if chosen.generate:
-            table = generate(chosen.generate, 0)
-            self._layout = Layout("y", dict.fromkeys(table.columns[:-1], "number"))
-        else:
-            table, self._layout = read_data([context.file(name) for name in chosen.data], chosen)
-        self._rows = self._layout.rows(table)
-        check_enough(self._rows, self._layout)
-        warnings = list(_left_out(len(table) - len(self._rows)))
-        if chosen.test:
-            warnings += self._read_test(context.file(chosen.test))
-        self.info = self._describe(warnings)
+        self._table = Table(chosen, context)
+        self._layout = self._table.layout
+        self.info = self._describe()
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         return builtin(options, self._rules)
@@ -98,21 +90,16 @@ class RegressionTask(BaseTask):
         return Winner(winner.text, dict(self._layout.types))._fit(rows.features, rows.target)
 
     def _labelled(self) -> Rows:
-        return self._folds(Split("final"))[0]
+        return self._table.whole(0, 0)
 
     def _sides(self, split: Split) -> tuple[Rows, Rows]:
-        rows, options = self._rows, self._options
-        if options.generate:
-            rows = self._layout.rows(generate(options.generate, seed_from(split.seed, split.replicate)))
-        if self._test:
-            return rows, self._test
-        return splits.hold_out(rows, options.holdout, split.replicate, by_time=self._by_time)
+        return self._table.sides(split.replicate, split.seed)
 
     def _folds(self, split: Split) -> tuple[Rows, list[splits.Fold]]:
-        search, holdout = self._sides(split)
         if split.part == "final":
-            rows = search + holdout if self._test or self._options.generate else self._rows
+            rows = self._table.whole(split.replicate, split.seed)
             return rows, [(np.arange(len(rows)), np.arange(0, len(rows), len(rows) // SAMPLED_ROWS + 1))]
+        search, holdout = self._sides(split)
         if split.part == "holdout":
             return search + holdout, [(np.arange(len(search)), len(search) + np.arange(len(holdout)))]
         if split.part == "placebo":
@@ -164,6 +151,8 @@ class RegressionTask(BaseTask):
         if held:
             units = splits.units_of(tested.keys, by_time=self._by_time)
             items = pd.DataFrame({"id": range(len(tested)), "unit": units, "score": losses[0]})
+            if self._rules > 1:
+                items["seen"] = self._table.found_in(tested, rows.take(folds[0][0]))
             pairs = pd.DataFrame({"actual": tested.target, "predicted": predictions})
             files = {
                 **outcome.files,
@@ -175,40 +164,31 @@ class RegressionTask(BaseTask):
             Evidence("scores", "folds.csv", table),
             diagnose(tested.features, tested.target, predictions),
         )
-        return replace(outcome, score=float(np.mean(scores)), evidence=(*evidence, *outcome.evidence))
+        searched = self._search_items(tested.keys, np.concatenate(losses)) if self._rules > 1 else None
+        return replace(outcome, score=float(np.mean(scores)), items=searched, evidence=(*evidence, *outcome.evidence))
 
-    def _read_test(self, path: Path) -> list[str]:
-        table = self._layout.read(path)
-        try:
-            self._test = test = self._layout.rows(table)
-        except BadInput as error:
-            raise BadInput(f"{path.name}: {error}") from None
-        if not len(test):
-            raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
-        if len(test) > 1 and np.ptp(test.target) == 0:
-            raise BadInput(f"The target is {test.target[0]:g} in every row of {path.name}. A holdout needs true ones.")
-        warnings = [f"{path.name}: {each}" for each in TrainingRange(self._rows.features).surprises(test.features)]
-        warnings += _left_out(len(table) - len(test), f" of {path.name}")
-        keys = (self._rows.keys, test.keys) if self._options.group else (self._rows.hashes, test.hashes)
-        if (shared := pd.Series(keys[0]).isin(keys[1]).to_numpy()).any():
-            what = "with a group that is also" if self._options.group else "also found"
-            warnings.append(f"Left out of the search: {counted(shared.sum(), 'row')} {what} in {path.name}.")
-            self._rows = self._rows.take(np.flatnonzero(~shared))
-            if len(self._rows) < splits.FOLDS:
-                raise BadInput(f"Too few rows are left: {warnings[-1]}")
-        if self._by_time and test.keys.min() <= self._rows.keys.max():
-            warnings.append(f"{path.name} does not lie wholly after the other rows in time.")
-        return warnings
+    def _search_items(self, keys: np.ndarray, losses: np.ndarray) -> pd.DataFrame:
+        """The same rows for every candidate. They are numbered in their own order, as the holdout's are."""
+        # Blocks of time are as long as the holdout's, so that the gains in both are spread alike.
+        blocks = splits.TIME_BLOCKS * len(keys) // (self.info.holdout_items or len(keys))
+        units = splits.units_of(keys, by_time=self._by_time, blocks=max(blocks, splits.TIME_BLOCKS))
+        every = math.ceil(len(keys) / MAX_SEARCH_ITEMS)
+        return pd.DataFrame({"id": range(len(keys[::every])), "unit": units[::every], "score": losses[::every]})
 
-    def _describe(self, warnings: list[str]) -> TaskInfo:
+    def _describe(self) -> TaskInfo:
         options, layout, candidates = self._options, self._layout, shipped(__file__)
         search, holdout = self._sides(Split())
         self._folds(Split())  # so that too few groups are refused now
         columns = describe.column_facts(search, layout)
         roles = [role for role in (self._reader, self._judge) if role]
+        warnings = list(self._table.warnings)
         if not options.generate:
-            every_row = search + holdout
-            warnings = [*warnings, *describe.traps(search, layout), *describe.respellings(every_row, layout)]
+            warnings += describe.traps(search, layout, checked=False)
+            warnings += describe.respellings(search + holdout, layout)
+        units = len(set(splits.units_of(holdout.keys, by_time=self._by_time)))
+        if units == 1 and self._rules > 1:
+            noun = "group" if options.group else "time" if options.time else "distinct row"
+            warnings.append(f"The holdout is a single {noun}, so it can confirm nothing. Add more, or hold out more.")
         calls = 12 * quiz.EACH_KIND * bool(self._reader) + bool(self._judge)
         return TaskInfo(
             instructions=describe.instructions(layout, len(search), columns, options),
@@ -226,12 +206,12 @@ class RegressionTask(BaseTask):
                 "front": options.front,
             },
             unit="group" if options.group else "time block" if options.time else "item",
-            holdout_units=len(set(splits.units_of(holdout.keys, by_time=self._by_time))),
+            holdout_units=units,
             other_metrics=(*READABILITY, *(metric for role in roles for metric in role.metrics)),
             cost="terms",
             candidates=candidates,
             references=REFERENCES,
-            replicates="fresh" if options.generate else "same" if self._test or self._by_time else "resplit",
+            replicates="fresh" if options.generate else "same" if options.test or self._by_time else "resplit",
             extra_parts=("placebo", "final"),
             portable=not roles,
             likely_usage=Usage(calls, 600 * calls, 200 * calls),
@@ -245,8 +225,3 @@ TASK = RegressionTask
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
     return {"data.csv": generate(1_000, 0).to_csv(index=False), "candidate.py": shipped(__file__)["ridge"]}
-
-
-def _left_out(count: int, where: str = "") -> Iterator[str]:
-    if count:
-        yield f"Left out: {counted(count, 'row')}{where} with no target."
