@@ -1,6 +1,9 @@
 BIN := .venv/bin
 PYTHON ?= python3
 LOWEST := .venv-lowest
+# The tests that lean most on the libraries, which take a third of the time of all.
+LEANING := tests/llm/test_services.py tests/llm/test_failures.py $(addprefix tests/test_,$(addsuffix .py, \
+	api compare reference release serialisation stats_arms stats_items tables* task_contract))
 
 .PHONY: demo test test-lowest lint
 
@@ -11,7 +14,7 @@ test: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real
 
 test-lowest: $(LOWEST)/installed
-	$(LOWEST)/bin/pytest -q -n auto --dist loadgroup --ignore tests/real
+	$(LOWEST)/bin/pytest -q -n auto --dist loadgroup $(wildcard $(LEANING))
 
 lint: .venv/installed-ci
 	$(BIN)/ruff check .

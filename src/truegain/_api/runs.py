@@ -14,6 +14,7 @@ from truegain._options import Json
 from truegain._report.tables import holdout_frame, trials_frame
 from truegain._results.result import result
 from truegain._sandbox import scratch_folder
+from truegain._tables import as_text
 
 
 class Run:
@@ -83,5 +84,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> Path:
         raise BadInput(f"More than one column is named {repeated[0]!r}. Give each its own name.")
     plain = frame.rename(columns=str)
     texts = [name for name, kind in plain.dtypes.items() if kind in ("object", "category")]
-    plain.astype(dict.fromkeys(texts, "str")).to_parquet(path, index=False)
+    for name in texts:
+        plain[name] = as_text(plain[name])
+    plain.to_parquet(path, index=False)
     return path

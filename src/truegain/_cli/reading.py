@@ -53,9 +53,9 @@ def predict(
 
     if out and out.resolve() == data.resolve():
         raise BadInput(f"--out would overwrite {data}. Name another file.")
-    written = read_table(data, text=True) if id else None
-    ids = {} if written is None else {(own := column(written, id or "", "id")): written[own].tolist()}
     with read(folder) as history:
+        written = read_table(data, text=True, rules=history.frozen.event.rules_version) if id else None
+        ids = {} if written is None else {(own := column(written, id or "", "id")): written[own].tolist()}
         frame = jobs.predict(history, data, given(base_url=base_url))
     frame = frame.assign(**ids)[[*ids, "prediction"]].rename(columns={"prediction": name})
     if out:

@@ -131,7 +131,8 @@ def _http_client(sdk: Any, spec: ModelSpec) -> Any:
     if is_loopback(spec.host):
         # Without the environment's proxy, but with its certificates.
         verify = ssl.create_default_context() if spec.url.startswith("https:") else True
-        return sdk.DefaultHttpxClient(trust_env=False, verify=verify)
+        # Older Anthropic SDKs ignore `trust_env` unless a transport is named. None is httpx's own.
+        return sdk.DefaultHttpxClient(trust_env=False, verify=verify, transport=None)
     try:
         return sdk.DefaultHttpxClient()
     except ImportError:

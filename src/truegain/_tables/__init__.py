@@ -3,8 +3,19 @@
 from truegain._tables.dates import days_since_1970
 from truegain._tables.names import column
 from truegain._tables.read import read_table, read_tables
-from truegain._tables.text import TEXT, words
+from truegain._tables.text import as_text, words
 from truegain._tables.values import Units
+from truegain._tables.versions import NEWEST_RULES
 from truegain._tables.write import csv_text
 
-__all__ = ["TEXT", "Units", "column", "csv_text", "days_since_1970", "read_table", "read_tables", "words"]
+__all__ = [
+    "NEWEST_RULES",
+    "Units",
+    "as_text",
+    "column",
+    "csv_text",
+    "days_since_1970",
+    "read_table",
+    "read_tables",
+    "words",
+]

@@ -13,11 +13,11 @@ from truegain._tables.names import matches
 from truegain._tables.sheet import Sheet
 from truegain._tables.text import TEXT, words
 from truegain._tables.values import Units, typed
-from truegain._tables.versions import NEWEST, STEPS, Steps, through
+from truegain._tables.versions import NEWEST_RULES, STEPS, Steps, through
 
 
 def read_table(
-    path: Path | str, text: bool | Collection[str] = False, units: Units | None = None, *, rules: int = NEWEST
+    path: Path | str, text: bool | Collection[str] = False, units: Units | None = None, *, rules: int = NEWEST_RULES
 ) -> pd.DataFrame:
     """Columns of numbers, dates, truth values or text.
 
@@ -34,7 +34,7 @@ def read_tables(
     text: bool | Collection[str] = False,
     units: Units | None = None,
     *,
-    rules: int = NEWEST,
+    rules: int = NEWEST_RULES,
 ) -> pd.DataFrame:
     """Several files with the same columns, joined in order, under the first file's names."""
     steps = STEPS[rules]

@@ -12,10 +12,15 @@ GAP = r"(?i:na|n\.a\.|nat|none|nil|missing|unknown|[-–—?.]+)"
 SPACES = " \t\0\u00a0\u3000"
 
 
+def as_text(cells: pd.Series) -> pd.Series:
+    """In the type that the installed pandas usually gives text. In pandas 2, `astype` alone writes "nan"."""
+    return cells.astype("str").mask(cells.isna())
+
+
 def words(cells: pd.Series) -> pd.Series:
     """Cells of any type as text, in which whatever stands for an empty cell is one."""
     cells = cells.astype(TEXT).fillna("")
-    return cells.mask(cells.str.fullmatch(MISSING)).str.replace("\u00a0", " ")
+    return as_text(cells.mask(cells.str.fullmatch(MISSING)).str.replace("\u00a0", " "))
 
 
 def present(cells: pd.Series) -> pd.Series:

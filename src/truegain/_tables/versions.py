@@ -45,7 +45,7 @@ STEPS = {
         ],
     ),
 }
-NEWEST = max(STEPS)
+NEWEST_RULES = max(STEPS)
 
 
 def through(steps: Sequence[Callable[[T], T]], value: T) -> T:

@@ -89,6 +89,10 @@ def _flatten_column(column: Any, buffers: list[memoryview]) -> Any:
     if dtype in NUMBERS + TIMES:
         return _flatten(column.to_numpy(), buffers)
     cells = column.astype(object).to_numpy(na_value=None).tolist()
+    if dtype == "object":  # as text is in pandas 2, where scikit-learn takes NaN for an empty cell and None for a value
+        cells = [
+            original if isinstance(original, float) else cell for original, cell in zip(column, cells, strict=True)
+        ]
     return {"column": [dtype if dtype in LISTED else "object", _flatten(cells, buffers)]}
 
 

@@ -31,7 +31,7 @@ class Splits:
 
 
 def read_splits(options: HarnessOptions, context: Context) -> Splits:
-    table = read_tables(map(context.file, options.data), text=True)
+    table = read_tables(map(context.file, options.data), text=True, rules=context.rules)
     target = column(table, options.target, "target")
     columns = [column(table, name, "input") for name in options.input] or [c for c in table if c != target]
     if target in columns:
@@ -41,7 +41,7 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     warnings: list[str] = []
 
     def read(name: str, paths: Sequence[str]) -> list[Item]:
-        own = table if name == "train" else read_tables(map(context.file, paths), text=True)
+        own = table if name == "train" else read_tables(map(context.file, paths), text=True, rules=context.rules)
         try:
             items = list(_items(name, inputs(own, columns), _texts(own, target, "target")))
         except BadInput as error:

@@ -85,7 +85,8 @@ class HarnessTask(BaseTask):
             raise BadInput("The winner failed, so it has no memory to predict with.")
         session = self._session(winner.text, Split())
         session.state = files["memory.json"]
-        session.answer([Item("", text, "", "") for text in inputs(read_table(data, text=True), self._splits.columns)])
+        table = read_table(data, text=True, rules=self._rules)
+        session.answer([Item("", text, "", "") for text in inputs(table, self._splits.columns)])
         spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
         return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
 

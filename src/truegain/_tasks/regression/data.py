@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from truegain._errors import BadInput
-from truegain._tables import Units, column, read_tables
+from truegain._tables import NEWEST_RULES, Units, as_text, column, days_since_1970, read_tables, words
 from truegain._tables.names import matches
-from truegain._tables.text import words
-from truegain._tables.versions import NEWEST
 from truegain._tasks.regression.options import RegressionOptions
 from truegain._text import counted
 
@@ -52,7 +50,7 @@ class Layout:
     group: str | None = None
     time: str | None = None
     units: Units = field(default_factory=Units)
-    rules: int = NEWEST  # by which files are read
+    rules: int = NEWEST_RULES  # the version by which its files are read
 
     def read(self, path: Path) -> pd.DataFrame:
         """Another file like the first. Its categories stay text even where they look like numbers."""
@@ -135,14 +133,13 @@ def is_free_text(cells: pd.Series) -> bool:
 
 def _cells(cells: pd.Series, kind: str) -> Any:
     if kind == "category":
-        return words(cells.astype("str").fillna("")).array
+        return words(cells).array
     if cells.isna().all():
         return np.full(len(cells), np.nan)
     if kind == "date":
-        dates = pd.to_datetime(cells.astype("str"), format="ISO8601", errors="coerce", utc=True)
-        read = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        read = days_since_1970(cells)
     else:
-        read = pd.to_numeric(cells.astype("str") if type_of(cells) == "date" else cells, errors="coerce")
+        read = pd.to_numeric(as_text(cells) if type_of(cells) == "date" else cells, errors="coerce")
     if len(wrong := cells[read.isna() & cells.notna()]):
         raise BadInput(f"The column {cells.name!r} should hold {kind}s, and holds {str(wrong.iloc[0])[:40]!r}.")
     values = read.to_numpy(float, na_value=np.nan)
@@ -164,4 +161,6 @@ def _target(cells: pd.Series) -> np.ndarray:
 
 
 def _hashes(features: pd.DataFrame, target: np.ndarray) -> np.ndarray:
-    return np.asarray(pd.util.hash_pandas_object(features.set_index(target), index=True))
+    """Adding 0 turns -0.0 into 0.0, which only pandas 3.1 and later hash alike."""
+    unsigned = pd.DataFrame({name: cells + 0.0 if cells.dtype == float else cells for name, cells in features.items()})
+    return np.asarray(pd.util.hash_pandas_object(unsigned.set_index(target + 0.0), index=True))

@@ -12,9 +12,12 @@ from truegain._tasks.regression import leaks
 from truegain._tasks.regression.data import Layout, Rows, is_free_text
 from truegain._tasks.regression.formula import quoted, spelled
 from truegain._tasks.regression.options import RegressionOptions
+from truegain._text import counted
 
 SAMPLE_ROWS = 20_000
 LEVELS_SHOWN = 8
+_LAST_YEAR = np.datetime64("9999-01-01").astype(float)  # in days since 1970
+_FIRST_YEAR_END = np.datetime64("0002-01-01").astype(float)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|uuid|row|no|nr))$|[a-z]I[dD]$")
 _LITERAL = re.compile(r"\d+(?:\.\d+)?")
 
@@ -102,6 +105,17 @@ def respellings(rows: Rows, layout: Layout) -> Iterator[str]:
                     "If they are one, spell them alike."
                 )
                 break
+
+
+def stand_ins(rows: Rows, layout: Layout) -> Iterator[str]:
+    """Databases write their last or first date where there is none."""
+    for name in (name for name, kind in layout.types.items() if kind == "date"):
+        days = rows.features[name]
+        if len(found := days[(days >= _LAST_YEAR) | (days < _FIRST_YEAR_END)]):
+            yield (
+                f"{name!r} is {np.datetime64(int(found.iloc[0] // 1), 'D')} in {counted(len(found), 'row')}, "
+                'which is likely a stand-in for "none". If so, empty those cells.'
+            )
 
 
 def holds_targets(source: str, target: np.ndarray) -> bool:

@@ -185,6 +185,7 @@ class RegressionTask(BaseTask):
         if not options.generate:
             warnings += describe.traps(search, layout, checked=False)
             warnings += describe.respellings(search + holdout, layout)
+            warnings += describe.stand_ins(search + holdout, layout)
         units = len(set(splits.units_of(holdout.keys, by_time=self._by_time)))
         if units == 1 and self._rules > 1:
             noun = "group" if options.group else "time" if options.time else "distinct row"
