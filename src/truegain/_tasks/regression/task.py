@@ -37,7 +37,7 @@ READABILITY = (
     Metric("fidelity", False, "model_text"),
 )
 SAMPLED_ROWS = 2_000  # for the plot of residuals, and to examine the final model
-MAX_SEARCH_ITEMS = 10_000
+MAX_SEARCH_ITEMS = 5_000  # enough to show the skew of the gains, and quick to store with every trial
 
 
 class RegressionTask(BaseTask):
@@ -168,12 +168,12 @@ class RegressionTask(BaseTask):
         return replace(outcome, score=float(np.mean(scores)), items=searched, evidence=(*evidence, *outcome.evidence))
 
     def _search_items(self, keys: np.ndarray, losses: np.ndarray) -> pd.DataFrame:
-        """The same rows for every candidate. They are numbered in their own order, as the holdout's are."""
+        """The same rows for every candidate."""
         # Blocks of time are as long as the holdout's, so that the gains in both are spread alike.
         blocks = splits.TIME_BLOCKS * len(keys) // (self.info.holdout_items or len(keys))
-        units = splits.units_of(keys, by_time=self._by_time, blocks=max(blocks, splits.TIME_BLOCKS))
         every = math.ceil(len(keys) / MAX_SEARCH_ITEMS)
-        return pd.DataFrame({"id": range(len(keys[::every])), "unit": units[::every], "score": losses[::every]})
+        units = splits.units_of(keys[::every], by_time=self._by_time, blocks=max(blocks, splits.TIME_BLOCKS))
+        return pd.DataFrame({"id": range(len(units)), "unit": units, "score": losses[::every]})
 
     def _describe(self) -> TaskInfo:
         options, layout, candidates = self._options, self._layout, shipped(__file__)
