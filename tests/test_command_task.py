@@ -1,10 +1,13 @@
 """The user's own evaluator."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 import toys
 import truegain
-from kit import cli, events, everything_in, reply, write
+from kit import cli, everything_in, reply, write
 from truegain._tasks.command.scores import Unreadable, read_scores
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -20,11 +23,12 @@ def search(script, sources=("5",), **options):
 
 
 def test_one_noisy_score_is_confirmed_on_fresh_pairs_in_a_random_order():
-    found = search('echo "chatter"; echo "$(cat $1).$3"').result
-    assert found["confirmed"] and found["gain"]["n"] == 10 and found["gain"]["estimate"] == pytest.approx(4, abs=0.01)
+    found = search('echo "chatter"; cat $1 >> order; echo "$(cat $1).$3"').result
+    assert found["confirmed"]
+    assert found["gain"]["n"] == 10
+    assert found["gain"]["estimate"] == pytest.approx(4, abs=0.01)
     assert any("not confined" in warning for warning in found["warnings"])
-    firsts = [event.data["role"]["name"] for event in events("run", "closing")][::2]
-    assert set(firsts) == {"baseline", "winner"}
+    assert set(re.findall("..", Path("order").read_text()[2:])) == {"15", "51"}
 
 
 def test_per_item_scores_are_paired_and_a_candidate_cannot_skip_items():

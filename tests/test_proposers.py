@@ -212,14 +212,14 @@ def test_ask_and_tell_drive_a_search_from_outside(caplog):
     assert cli_json("tell", "run", "--rationale-only")["sealed_first"]
     cli("tell", "run", "--rationale-only")
     assert "already sealed" not in caplog.text
-    write(folder / "rationale/rationale.md", RATIONALE.replace("poor", "changed"))
+    write(folder / "rationale/rationale.md", RATIONALE.replace("poor", "reworded"))
     cli("tell", "run", "--rationale-only")
     assert "already sealed" in caplog.text
     write(folder / "candidate/candidate.py", GOOD)
     assert cli_json("ask", "run")["workspace"] == str(folder)
     assert (
         cli_json("tell", "run")["score"] < 0.4
-        and b"changed" not in json.dumps([e.data for e in events("run")]).encode()
+        and b"reworded" not in json.dumps([e.data for e in events("run")]).encode()
     )
 
     folder = Path(cli_json("ask", "run")["workspace"])

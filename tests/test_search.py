@@ -180,7 +180,7 @@ def test_the_verdict_counts_its_units_and_few_are_warned_of(flag, values, units,
     save(table().assign(year=2000 + np.arange(200) % values))
     found = cli_json(*SEARCH, flag, "year")
     assert f"over {units})" in found["sentence"]
-    assert any(f"only {units}" in warning for warning in found["warnings"]) == few
+    assert any(f"only {units}" in each["message"] for each in found["checks"] if each["status"] == "doubt") == few
 
 
 def test_the_summary_says_what_the_formula_was_fitted_on_and_how_it_reads():

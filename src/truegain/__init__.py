@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from truegain._compare import compare
     from truegain._core.records import (
         Brief,
+        Check,
         Evidence,
         Metric,
         Outcome,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BadInput",
     "Brief",
+    "Check",
     "Evidence",
     "Metric",
     "Outage",

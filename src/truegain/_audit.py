@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from truegain._core import events
-from truegain._core.candidate import TREE
-from truegain._core.events import Event, Stored
+from truegain._core.events import Event
 from truegain._core.results import BriefDecision, Decision, as_json
+from truegain._core.stored import Stored, Trial
 from truegain._errors import BadInput
 from truegain._history import History, Search
 from truegain._history.evaluations import is_untouched
 from truegain._history.formats import decoded
 from truegain._history.frozen import PLAN_FILE, plan_hash
 from truegain._ledger import Entry, Ledger
+from truegain._plan.setup import has_holdout
 from truegain._search import closing
 from truegain._search.brief import Briefer
 from truegain._verdict.decision import decide
@@ -27,7 +28,7 @@ AUDITED = (
     "each brief against its arm's rights",
     "each rationale came before its evaluation",
     "the holdout was scored only as planned, and only after all searches had ended",
-    "every verdict, computed again",
+    "every verdict and its checks, computed again",
 )
 _WORDING = ("method", "sentence", "message", "covers")  # a later release may put it better
 
@@ -98,6 +99,8 @@ class _Replay:
             case Decision() | BriefDecision():
                 if not all(search.winner for search in history.searches):
                     yield "a search has no winner"
+                elif rules_of(history).counts_looks and _opened_holdout(history) and not history.look:
+                    yield "the look at the holdout was not counted"
                 elif not _agree(entry.data, as_json(decide(history))):
                     yield "the verdict is not what the results give"
 
@@ -106,6 +109,8 @@ class _Replay:
         if search.ended and not isinstance(event, events.Chosen | events.Closed):
             yield "the search had ended"
         match event:
+            case events.Inherited() if not plan.continue_from or search.trials[0].done:
+                yield "trials were taken over that the plan does not have"
             case events.Briefed():
                 yield from self._in_brief(search, event)
             case events.Sealed() if search.trials[event.trial].proposed:
@@ -146,29 +151,25 @@ class _Replay:
             yield f"another candidate was scored as the {'baseline' if role.name == 'baseline' else 'winner'}"
 
     def _blobs_of(self, event: Event) -> Iterator[str]:
+        holders: list[Trial | Stored | str | None] = []
         match event:
             case events.Registered():
-                yield from (*event.files.values(), *event.prompts.values())
-                for setup in event.setups:
-                    yield from (setup.info, *self._blobs_of_candidate(setup.start))
+                holders += [*event.files.values(), *event.prompts.values()]
+                holders += [name for setup in event.setups for name in (setup.info, setup.start, setup.diagnostics)]
+            case events.Inherited():
+                holders += event.trials
             case events.Proposed():
-                yield from (*event.files.values(), *self._blobs_of_candidate(event.candidate))
+                holders += [*event.files.values(), event.candidate]
             case events.Evaluated():
-                yield from (*self._blobs_of_outcome(event.outcome), *self._blobs_of_outcome(event.placebo))
+                holders += [event.outcome, event.placebo]
             case events.Closed():
-                yield from self._blobs_of_outcome(event.outcome)
+                holders.append(event.outcome)
+        for holder in holders:
+            yield from self._history.store.blobs_of(holder)
 
-    def _blobs_of_outcome(self, stored: Stored | None) -> Iterator[str]:
-        if stored:
-            yield from (*self._blobs_of_candidate(stored.candidate), *stored.files.values())
-            yield from (each.text for each in stored.evidence)
-            yield from [stored.items] if stored.items else ()
 
-    def _blobs_of_candidate(self, name: str | None) -> Iterator[str]:
-        if name and name.startswith(TREE):
-            yield from json.loads(self._history.ledger.text(name.removeprefix(TREE))).values()
-        elif name:
-            yield name
+def _opened_holdout(history: History) -> bool:
+    return any(has_holdout(search.info) for search in history.searches)
 
 
 def _in_evaluation(search: Search, event: events.Evaluated) -> Iterator[str]:

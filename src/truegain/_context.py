@@ -33,10 +33,16 @@ class Context:
     prompts: dict[str, str] = field(default_factory=dict)
     replicates: int = 1
     sandbox: Sandbox = field(default_factory=Sandbox)
-    rules: int = 2  # the version of the rules that the run follows
+    rules: int = 2  # the version of the rules that the task follows
+    watched: dict[str, Path] = field(default_factory=dict)  # the files that may be read again at any time
 
     def file(self, name: str) -> Path:
-        """The path of one of the user's files. A run refuses to resume once that file has changed."""
+        """The path of one of the user's files. If it changes during the run, the result is invalid."""
+        self.watched[name] = self.data(name)
+        return self.watched[name]
+
+    def data(self, name: str) -> Path:
+        """The path of a file that is read once, and at once. A run refuses to resume after it has changed."""
         path = self.files.get(name) or self.folder / Path(name).expanduser()
         if not path.is_file():
             raise BadInput(f"{name} is a folder, not a file." if path.is_dir() else f"There is no file {name}.")
@@ -48,7 +54,7 @@ class Context:
     def text(self, name: str) -> str:
         """The text of one of the user's source, prompt or instruction files."""
         try:
-            return self.file(name).read_text(encoding="utf-8-sig")
+            return self.data(name).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 

@@ -30,9 +30,13 @@ def span(interval: Sequence[float] | None) -> str:
     return f"{number(interval[0], 3)} to {number(interval[1], 3)}" if interval else "none"
 
 
-def on_interval(interval: Sequence[float] | None) -> str:
+def coverage(level: float) -> str:
+    return f"{100 * (1 - level):.4g}%"
+
+
+def on_interval(interval: Sequence[float] | None, level: float) -> str:
     """Without spread there is nothing to estimate an interval from."""
-    return f"95% interval {span(interval)}" if interval and interval[0] < interval[1] else "no interval"
+    return f"{coverage(level)} interval {span(interval)}" if interval and interval[0] < interval[1] else "no interval"
 
 
 def p_value(p: float | None) -> str:

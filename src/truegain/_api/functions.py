@@ -29,6 +29,8 @@ def search(
     seed: int = 0,
     proposer: str | Mapping[str, Any] = "builtin",
     workers: int | None = None,
+    continue_from: str | Path | None = None,
+    looks: str | Path | None = None,
     **task: Any,
 ) -> Run:
     """One search, as `truegain search` runs it. Other keywords are the task's options, such as `drop`."""
@@ -38,17 +40,25 @@ def search(
         "name": "search",
         "budget": budget,
         "seed": seed,
+        "continue_from": continue_from,
         "task": {"data": data, "target": target, "holdout": holdout, **task},
         "proposer": {"kind": proposer} if isinstance(proposer, str) else proposer,
     }
-    return run(study, out=out, workers=workers)
+    return run(study, out=out, workers=workers, looks=looks)
 
 
-def run(study: str | Path | Mapping[str, Any], *, out: str | Path, workers: int | None = None) -> Run:
+def run(
+    study: str | Path | Mapping[str, Any],
+    *,
+    out: str | Path,
+    workers: int | None = None,
+    looks: str | Path | None = None,
+) -> Run:
     """Run a study file, or a dict with its keys, in which a DataFrame can stand for a data file."""
+    resources = opening.Resources(workers, looks=Path(looks) if looks else None)
     with (
         _planned(study) as (plan, home, files),
-        opening.start(plan, home, Path(out), opening.Resources(workers), files) as engine,
+        opening.start(plan, home, Path(out), resources, files) as engine,
     ):
         runner.run(engine)
         finish(engine.history)

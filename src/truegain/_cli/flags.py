@@ -149,6 +149,7 @@ class SearchFlags:
     patience: Annotated[int | None, flag("N", "Stop after N steps without progress.", SEARCH)] = None
     race: Annotated[bool, flag("", "Drop a step's laggards before all items are scored.", SEARCH, "--race")] = False
     choose: Annotated[bool, flag("", "Stop at the front, for you to choose the winner.", SEARCH, "--choose")] = False
+    continue_from: Annotated[str | None, flag("DIR", "Go on from that run's trials, with its split.", SEARCH)] = None
 
     def plan(self) -> "Json":
         return {key: value for key, value in vars(self).items() if key not in ("holdout", "test")}
@@ -159,6 +160,7 @@ class ResourceFlags:
     workers: Annotated[int | None, flag("N", "Cores to use. Default: all.", RESOURCES)] = None
     scheduler: Annotated[str | None, flag("ADDRESS", "Evaluate on this Dask cluster.", RESOURCES)] = None
     cache: Cache = None
+    looks: Annotated[Path | None, flag("FILE", "The record of looks. Default: truegain-looks.jsonl.", RESOURCES)] = None
     max_money: Annotated[float | None, flag("DOLLARS", "Stop at this spend.", RESOURCES)] = None
     max_tokens: Annotated[int | None, flag("N", "Stop after this many tokens in all.", RESOURCES)] = None
     max_minutes: Annotated[float | None, flag("N", "Stop after this long.", RESOURCES)] = None

@@ -17,7 +17,7 @@ from truegain._text import harmless, number
 @contextmanager
 def progress(engine: Engine) -> Iterator[None]:
     history, live = engine.history, sys.stderr.isatty()
-    total = len(history.searches) * (history.plan.budget + 1)
+    total = len(history.searches) * (history.plan.budget + history.searches[0].first_new)
     done = sum(trial.done for search in history.searches for trial in search.trials)
     text = TextColumn("{task.description}", markup=False)
     columns = BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), text

@@ -11,15 +11,20 @@ from truegain._errors import Outage
 from truegain._llm import Caps
 from truegain._llm.cache import FILE_NAME
 from truegain._plan.plan import Plan
+from truegain._results.reach import on_reach
 from truegain._search import opening, runner
 from truegain._search.engine import Engine
+from truegain._search.looking import expected_number
+from truegain._verdict.checks import objections
+from truegain._verdict.holdout import SearchFindings
+from truegain._verdict.rules import rules_of
 
 
 def carry_out(plan: Plan, home: Path, out: Path, flags: ResourceFlags, json: bool) -> None:
     caps = Caps.parse(plan.caps.model_dump() | flags.caps, "The caps")
     if flags.cache and not (flags.cache / FILE_NAME).exists():
         note(f"{flags.cache} holds no cached replies, so a new cache starts there. A run keeps its own in DIR/cache.")
-    resources = opening.Resources(flags.workers, flags.scheduler, flags.cache)
+    resources = opening.Resources(flags.workers, flags.scheduler, flags.cache, flags.looks)
     with opening.start(plan.model_copy(update={"caps": caps}), home, out, resources) as engine:
         conclude(engine, json)
 
@@ -29,6 +34,8 @@ def conclude(engine: Engine, json: bool) -> None:
     # Of the data, so that a run on a leak can be stopped at once.
     early = tuple(each for search in history.searches for each in search.info.warnings)
     show_warnings(early)
+    if not history.finished:
+        show_outlook(engine)
     with progress(engine):
         try:
             runner.run(engine)
@@ -40,3 +47,15 @@ def conclude(engine: Engine, json: bool) -> None:
         print_json(found)
     else:
         show_result(history, found)
+
+
+def show_outlook(engine: Engine) -> None:
+    """What is known before anything is spent: doubts about the data, and what the holdout can show."""
+    history = engine.history
+    if not rules_of(history).counts_looks:
+        return
+    firsts = {search.task: search for search in reversed(history.searches)}.values()
+    checks = [c for s in firsts for c in history.frozen.plain_views(s.task).checks(SearchFindings(history, s))]
+    show_warnings(check.message for check in objections(checks))
+    if reach := on_reach(history, expected_number(history, engine.setups, engine.looks)):
+        note(reach)

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from truegain._cli.flags import Cache, Data, Folder, Out, ProposerFlags, ResourceFlags, SearchFlags, TaskFlags
+from truegain._cli.flags import Cache, Data, Folder, Out, OwnFlags, ProposerFlags, ResourceFlags, SearchFlags, TaskFlags
 from truegain._cli.output import JsonFlag, print_json, say, warn
 from truegain._errors import BadInput
+from truegain._tasks import DEFAULT_TASK
 from truegain._text import listed
 
 
@@ -27,16 +28,20 @@ def search(
     """
     from truegain._cli.running import carry_out
     from truegain._plan.plan import Plan
+    from truegain._search.continuing import as_before
 
     trades_off = search_flags.choose or search_flags.parent == "front"
     more = task_flags.command_line.when_trading_off if trades_off else {}
     task = task_flags.options(data, holdout=search_flags.holdout, test=search_flags.test, **more)
-    study = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}
-    carry_out(Plan.parse(study, "The search"), Path.cwd(), out, resources, json)
+    study, home = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}, Path.cwd()
+    if search_flags.continue_from and task == {"kind": DEFAULT_TASK, **more}:
+        names_proposer = proposer_flags.plan(task_flags) != ProposerFlags().plan(TaskFlags(own=OwnFlags()))
+        study, home = as_before(study, Path(search_flags.continue_from), keep_proposer=not names_proposer)
+    carry_out(Plan.parse(study, "The search"), home, out, resources, json)
 
 
 def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json: JsonFlag = False) -> None:
-    """Score one candidate, or the baseline, with no search and no holdout.
+    """Score one candidate, or the baseline, with no search.
 
     Example: truegain score concrete.csv --target strength --candidate run/best.py
     """
@@ -46,7 +51,8 @@ def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json
     others = [f"--{each.name}" for each in command_line.flags if each.names_model]
     if task_flags.model and others and not command_line.has_frozen_model:
         raise BadInput(f"Scoring a {task_flags.task} candidate calls no --model. Did you mean {listed(others, 'or')}?")
-    found = jobs.score(task_flags.options(data, **command_line.when_scoring), task_flags.candidate, cache)
+    options = task_flags.options(data)
+    found = jobs.score({**command_line.when_scoring(options), **options}, task_flags.candidate, cache)
     for warning in found.warnings:
         warn(warning)
     if json:

@@ -28,7 +28,7 @@ def demo(out: Out = Path("truegain-demo"), json: JsonFlag = False) -> None:
         "This is a positive control for the machinery, and no finding about LLMs. The built-in proposer adds one "
         "term in each edit, on tables with planted effects, so evidence that points at them should help."
     )
-    run(study=STARTERS / "demo.toml", out=out, resources=ResourceFlags(), json=json)
+    run(study=STARTERS / "demo.toml", out=out, resources=ResourceFlags(looks=out / "looks.jsonl"), json=json)
 
 
 def init(
@@ -62,12 +62,14 @@ def register(study: StudyFile, out: Out, json: JsonFlag = False) -> None:
 
     Example: truegain register study.toml --out run
     """
+    from truegain._cli.running import show_outlook
     from truegain._plan.plan import read_plan
     from truegain._results.caveats import caveats
     from truegain._results.forecast import forecast
     from truegain._search import opening
 
     with opening.start(read_plan(study), study.parent, out, opening.Resources()) as engine:
+        show_outlook(engine)
         found, warnings = forecast(engine.history), caveats(engine.history)
     for warning in warnings:
         warn(warning)

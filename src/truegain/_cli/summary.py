@@ -1,9 +1,10 @@
 """A run in the terminal: its leaderboard, its verdict and the next command."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from truegain._cli.output import say, table, warn
+from truegain._core.records import Check
 from truegain._core.results import Result, SearchResult, StudyResult
 from truegain._history import History
 from truegain._results.trials import on_measures, pareto, printed_model, trial_row
@@ -11,8 +12,10 @@ from truegain._search import external
 from truegain._search.registration import REPORT_FILE
 from truegain._text import clipped, number, p_value, span
 from truegain._verdict import sentences
+from truegain._verdict.checks import objections
 
 MOST_TRIALS = 30
+STYLES = {"better": "bold green", "invalid": "bold red"}
 MOST_MODEL_CHARACTERS = 8_000
 
 
@@ -25,7 +28,7 @@ def show_result(history: History, found: Result) -> None:
     if isinstance(found, SearchResult):
         _show_search(history, found)
     else:
-        _show_study(found)
+        _show_study(history, found)
     if found.cost.calls:
         say(sentences.on_cost(found.cost))
     say(f"\n{_next(history)}")
@@ -61,10 +64,11 @@ def _show_search(history: History, found: SearchResult) -> None:
         say(f"In the search, {found.metric} went {moved}. That figure is optimistic.")
     for reference in found.references[:1]:
         say(sentences.on_reference(reference, found.metric))
-    say(found.sentence, "bold green" if found.confirmed else "bold")
+    say(found.sentence, STYLES.get(found.conclusion or "", "bold"))
+    _show_checks(history, found.checks)
 
 
-def _show_study(found: StudyResult) -> None:
+def _show_study(history: History, found: StudyResult) -> None:
     flipped = "flipped on a repeat" if any(arm.noise_floor for arm in found.arms) else ""
     table(
         ["task", "arm", "metric", "search", "holdout", "failed trials", flipped],
@@ -85,11 +89,21 @@ def _show_study(found: StudyResult) -> None:
         effect = f"{each.scale} {number(each.estimate, 3)} ({span(each.interval)}), p = {p_value(each.p)}"
         say(f"Exploratory: {each.name}: {each.missing or effect}")
     for claim in found.hypotheses:
-        say(f"\n{claim.sentence}", "bold green" if claim.verdict == "supported" else "bold")
+        say(f"\n{claim.sentence}", STYLES.get(claim.conclusion, "bold"))
         if not claim.missing:
             say(f"The unit is the {claim.unit}. The verdict covers {claim.covers}.")
+        _show_checks(history, claim.checks)
+    if found.look and found.look.number > 1:
+        say(f"\nThis is look {found.look.number} at these holdouts, so p must be below {found.look.level:.2g}.")
     if not found.finished:
         say("\nThe study is unfinished, so there is no verdict and the holdouts are still sealed.", "bold")
+
+
+def _show_checks(history: History, checks: Sequence[Check]) -> None:
+    # The ledger holds no path, so a message cannot name its own run folder.
+    folder = shlex.quote(str(history.ledger.folder))
+    for line in sentences.on_checks(checks):
+        say(line.replace("--continue-from DIR", f"--continue-from {folder}"), "yellow" if objections(checks) else "")
 
 
 def _next(history: History) -> str:

@@ -4,27 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from truegain._core.records import Evidence, Split, Usage
+from truegain._core.records import Usage
 from truegain._core.results import BriefDecision, Decision
+from truegain._core.stored import Stored, Trial
 from truegain._options import Json
-
-
-@dataclass(frozen=True, slots=True)
-class Stored:
-    """An outcome as the ledger holds it: a hash stands for each text, and for the items."""
-
-    candidate: str
-    split: Split
-    score: float | None
-    error: str | None
-    items: str | None
-    metrics: Mapping[str, float]
-    evidence: tuple[Evidence, ...]
-    files: Mapping[str, str]
-    warnings: tuple[str, ...]
-    barred: str | None
-    confinement: str
-    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -52,6 +35,7 @@ class FrozenSetup:
     metric: str | None = None  # a name in `_metrics`, or the user's module:Class. Format 1 has flags in `info`
     metric_fields: Json = field(default_factory=dict)  # what the user's class is built with
     has_own_views: bool = False  # the user's task adds to the report, so its module is needed to read the run
+    diagnostics: str | None = None  # what the task measured of its data, for its checks
 
 
 @dataclass(frozen=True)
@@ -65,6 +49,8 @@ class Registered:
     home: str  # the folder that the plan's paths start from, as seen from the run folder
     version: str  # of truegain
     rules_version: int = 1
+    task_rules: int | None = None  # the version that splits and marks, where a continued run keeps an older one
+    looks: str | None = None  # the record of looks, as seen from the run folder
     libraries: Mapping[str, str] = field(default_factory=dict)
     hash: str = ""
 
@@ -90,8 +76,27 @@ class Stopped:
 
 
 @dataclass(frozen=True)
+class Looked:
+    """What the record of looks said, once the holdout had been scored."""
+
+    number: int
+    items_were_shown: bool  # after an earlier look
+    trouble: str | None  # with the record
+
+
+@dataclass(frozen=True)
 class InSearch:
     search: int
+
+
+@dataclass(frozen=True)
+class Inherited(InSearch):
+    """The trials of the run that this one continues."""
+
+    trials: list[Trial]
+    winner: int
+    looks: int
+    head: str  # of that run's ledger
 
 
 @dataclass(frozen=True)
@@ -155,4 +160,4 @@ class Closed(InSearch):
     outcome: Stored
 
 
-Event = Registered | Upgraded | Paid | Stopped | InSearch | Decision | BriefDecision
+Event = Registered | Upgraded | Paid | Stopped | Looked | InSearch | Decision | BriefDecision

@@ -20,7 +20,8 @@ class Flag:
 class CommandLine:
     flags: tuple[Flag, ...] = ()
     has_frozen_model: bool = False  # --model and the flags beside it are the task's, and not the proposer's
-    when_scoring: Mapping[str, object] = field(default_factory=dict)  # the options of `score`
+    # From the options that `score` was given, those that it gets unless they are among them.
+    when_scoring: Callable[[Mapping[str, object]], Mapping[str, object]] = lambda options: {}
     when_trading_off: Mapping[str, object] = field(default_factory=dict)  # of a search whose front matters
 
 

@@ -4,6 +4,8 @@
 | `score` | What the metric is made of, such as 1 for a right answer or a squared error |
 | `unit` | Items that share one count as one observation. By default each item is its own |
 | `input`, `prediction`, `truth` | What was asked, answered and right, where the task has them |
+| `mishap` | What went wrong with a call for this item, such as "empty", or else "" |
+| `seen` | On the holdout: whether the search's side had this item too |
 
 Any other number is a measure, such as tokens, and any other text a way to slice the items.
 """
@@ -46,3 +48,12 @@ def predictions(items: Items) -> pd.Series | None:
 
 def truths(items: Items) -> pd.Series | None:
     return next((items[name] for name in _TRUTH if name in items), None)
+
+
+def are_row_numbers(ids: pd.Index | pd.Series) -> bool:
+    """Such as 0, 1, 2 or q1, q2, q3, with perhaps a few left out. Two sets of them need not be the same items."""
+    parts = pd.Series(ids, dtype=object).drop_duplicates().astype(str).str.extract(r"^(\D*)(\d{1,9})$")
+    if parts[1].hasnans or parts[0].nunique() > 1:
+        return False
+    numbers = parts[1].astype(int)
+    return bool(numbers.min() <= 2 and numbers.max() <= 1.1 * len(numbers) + 1)

@@ -77,6 +77,17 @@ class Outcome:
     barred: str | None = None
     confinement: str = "none"
     usage: Usage = Usage()
+    # Each model that was asked, with each name under which it answered.
+    served: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Check:
+    """Whether the experiment was sound in one respect. One that fails makes the conclusion `invalid`."""
+
+    name: str
+    status: Literal["passed", "doubt", "failed", "not run"]
+    message: str  # what was seen, and what to do next
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
-from truegain._core.records import Usage
+from truegain._core.records import Check, Usage
 from truegain._options import Json
 
 Interval = tuple[float, float]
 Scale = Literal["difference", "relative difference", "log ratio"]
+Conclusion = Literal["better", "no worse", "cannot tell", "worse", "invalid"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +64,17 @@ class Claim(Comparison):
     """A comparison that was registered beforehand, and so gets a verdict."""
 
     verdict: str
+    conclusion: Conclusion
+    checks: list[Check]
     sentence: str = ""
+
+
+@dataclass(frozen=True)
+class Look:
+    """Which look at its holdout a run was, and the level at which it was tested."""
+
+    number: int
+    level: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +83,10 @@ class Decision:
 
     gain: Gain = Gain()
     confirmed: bool = False
+    conclusion: Conclusion = "cannot tell"
+    checks: list[Check] = field(default_factory=list)
+    look: Look | None = None
+    units_needed: int | None = None  # to settle a gain of the size that was seen
     references: Mapping[str, Gain] = field(default_factory=dict)
     hypotheses: list[Claim] = field(default_factory=list)
     exploratory: list[Comparison] = field(default_factory=list)
@@ -190,6 +205,7 @@ class RunResult:
     name: str
     finished: bool
     stopped: str | None
+    look: Look | None
     hypotheses: list[Claim]
     trials: int
     failed: int
@@ -206,6 +222,9 @@ class SearchResult(RunResult):
     winner: int
     gain: Gain
     confirmed: bool
+    conclusion: Conclusion | None  # None until the run has ended
+    checks: list[Check]
+    units_needed: int | None
     references: list[Reference]
     front: list[FrontPoint]
     model: str | None

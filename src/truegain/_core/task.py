@@ -1,14 +1,14 @@
 """The seams through which a task reaches the engine and the report. `_tasks/own.py` fits a user's task to them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import pandas as pd
 
 from truegain._core.candidate import Candidate
-from truegain._core.records import Outcome, Proposer, Split, TaskInfo
+from truegain._core.records import Check, Outcome, Proposer, Split, TaskInfo
 from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
 from truegain._options import Json
@@ -19,6 +19,8 @@ class BaseTask(ABC):
 
     info: TaskInfo
     libraries: tuple[str, ...] = ("numpy", "pandas", "scikit-learn", "scipy")  # that scores depend on
+    takes_turns = False  # it calls a service item by item, and has `evaluate_in_turns`
+    identity = ""  # tells its holdout from another task's, where neither keys nor ids do
 
     def candidate(self, text: str) -> Candidate:
         """The candidate whose main file has this text."""
@@ -26,6 +28,18 @@ class BaseTask(ABC):
 
     @abstractmethod
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome: ...
+
+    def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
+        """`evaluate`, calling `turn` before each item. That waits, so that other candidates' items come between."""
+        return self.evaluate(candidate, split)
+
+    def diagnostics(self) -> Json:
+        """Measurements of the data, for `Views.checks`. They are frozen with the plan, and no proposer sees them."""
+        return {}
+
+    def holdout_keys(self, replicate: int, seed: int) -> Iterable[str] | None:
+        """A name for each held-out item that follows from its content, by which looks are counted. Else ids serve."""
+        return None
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer | None:
         """The proposer that needs no LLM, if the task has one."""
@@ -52,6 +66,9 @@ class Findings(Protocol):
     def info(self) -> TaskInfo: ...
 
     @property
+    def diagnostics(self) -> Json: ...
+
+    @property
     def baseline(self) -> Outcome | None:
         """On the holdout."""
 
@@ -74,6 +91,10 @@ class Views:
     def aim(self, name: str, options: Json) -> str:
         """Completes "Does the winner … better?"."""
         return "score"
+
+    def checks(self, search: Findings) -> Iterable[Check]:
+        """It is also asked before anything is spent, so that doubts about the data are heard early."""
+        return ()
 
     def search_panels(self, search: Findings) -> Iterable[Figure | Table]:
         return ()

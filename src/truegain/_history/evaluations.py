@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from truegain._core.events import Stored
 from truegain._core.records import Part, Split, Usage
+from truegain._core.stored import Stored, Trial
 from truegain._history.history import History
 from truegain._history.searches import Search
 
@@ -24,14 +24,14 @@ def key_of(history: History, search: Search, candidate: str, split: Split) -> Ke
 def split_of(history: History, search: Search, part: Part, draw: str = "") -> Split:
     plan = history.plan
     # A fixed system's twin would otherwise read its original's cached replies, and show no noise.
-    is_twin = not plan.budget and plan.arms[search.arm].twin
+    is_twin = plan.is_fixed and plan.arms[search.arm].twin
     return Split(part, search.replicate, plan.seed, f"{search.arm}{draw}" if is_twin else draw)
 
 
 def on_record(history: History) -> dict[Key, Stored]:
     found = {}
     for search in history.searches:
-        tried = [stored for trial in search.trials for stored in (trial.outcome, trial.placebo) if stored]
+        tried = [stored for trial in _own(search) for stored in (trial.outcome, trial.placebo) if stored]
         for stored in [*tried, *search.closing.values()]:
             found[key_of(history, search, stored.candidate, stored.split)] = stored
     return found
@@ -39,12 +39,16 @@ def on_record(history: History) -> dict[Key, Stored]:
 
 def usage(history: History) -> Usage:
     """Tokens count cached calls too. Money counts calls whose trial was cut short too."""
-    proposing = sum((trial.usage for search in history.searches for trial in search.trials), Usage())
+    proposing = sum((trial.usage for search in history.searches for trial in _own(search)), Usage())
     total = sum((stored.usage for stored in on_record(history).values()), proposing)
     return total + Usage(money=max(0.0, history.paid.money - total.money))
 
 
 def is_untouched(history: History) -> bool:
     """Whether nothing was proposed, paid for or held out, so that another plan may take its place."""
-    tried = any(trial.proposed for search in history.searches for trial in search.trials[1:])
+    tried = any(trial.proposed for search in history.searches for trial in search.trials[search.first_new :])
     return not (tried or history.paid.money or any(search.closing for search in history.searches))
+
+
+def _own(search: Search) -> list[Trial]:
+    return search.trials[len(search.inherited) :]

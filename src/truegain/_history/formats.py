@@ -16,6 +16,8 @@ from truegain._options import Json
 KINDS: dict[str, type[Event]] = {
     "plan": events.Registered,
     "upgrade": events.Upgraded,
+    "look": events.Looked,
+    "inheritance": events.Inherited,
     "brief": events.Briefed,
     "rationale": events.Sealed,
     "proposal": events.Proposed,

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ from truegain import _tasks
 from truegain._core.events import FrozenSetup, Registered
 from truegain._core.hashing import canonical, digest
 from truegain._core.records import Metric, TaskInfo
+from truegain._core.stored import Trial
 from truegain._core.task import Views
 from truegain._errors import BadInput
-from truegain._history.searches import Search, Trial
+from truegain._history.searches import Search
 from truegain._history.store import Store
 from truegain._metrics import METRICS, ItemMetric, WholeSet, metric_of
 from truegain._options import Json
@@ -22,7 +23,7 @@ from truegain._plan.plan import Plan
 from truegain._tasks.own import OwnViews
 
 PLAN_FILE = "plan.json"
-_HASHED = ("settings", "arms", "files", "prompts", "setups", "rules", "rules_version")
+_HASHED = ("settings", "arms", "files", "prompts", "setups", "rules", "rules_version", "task_rules")
 
 
 def plan_hash(stored: Json) -> str:
@@ -47,9 +48,13 @@ class Frozen:
         return (self.store.ledger.folder.resolve() / self.event.home).resolve()
 
     @property
+    def task_rules(self) -> int:
+        return self.event.task_rules or self.event.rules_version
+
+    @property
     def text(self) -> str:
         """What `plan.json` holds."""
-        shown = {key: value for key, value in self.stored.items() if key != "home"}
+        shown = {key: value for key, value in self.stored.items() if key not in ("home", "looks")}
         return json.dumps({"hash": shown["hash"]} | shown, indent=2, ensure_ascii=False) + "\n"
 
     def new_searches(self) -> list[Search]:
@@ -59,7 +64,8 @@ class Frozen:
         for replicate in range(self.plan.replicates):
             for setup, info, metric in zip(self.event.setups, infos, metrics, strict=True):
                 start = [Trial(0, candidate=setup.start)]
-                searches.append(Search(len(searches), setup.task, setup.arm, replicate, info, metric, start))
+                search = Search(len(searches), setup.task, setup.arm, replicate, info, metric, start)
+                searches.append(replace(search, diagnostics=setup.diagnostics))
         return searches
 
     def plain_views(self, task: str) -> Views:
@@ -77,7 +83,7 @@ class Frozen:
         try:
             return OwnViews(self._load(self.plan.kind_of(task)))
         except BadInput as error:
-            logging.getLogger("truegain").warning(f"The task's own panels are left out. {error}")
+            logging.getLogger("truegain").warning(f"The task's own panels and checks are left out. {error}")
             return None
 
     def _metric(self, setup: FrozenSetup, info: TaskInfo) -> ItemMetric:

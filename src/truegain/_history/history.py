@@ -30,6 +30,7 @@ class History:
         self.paid = Usage()
         self.upgrades: list[events.Upgraded] = []
         self.stopped: events.Stopped | None = None  # why the last command ended early
+        self.look: events.Looked | None = None
         self.decision: Decision | BriefDecision | None = None
         self.on_event: Callable[[Event], None] = lambda event: None
         self._lock = threading.RLock()
@@ -54,7 +55,12 @@ class History:
             self.stopped = None
         match event:
             case events.InSearch():
-                self.searches[event.search].apply(event)
+                search = self.searches[event.search]
+                search.apply(event)
+                if isinstance(event, events.Closed):
+                    search.upgrades_at_closing[event.role] = len(self.upgrades)
+            case events.Looked():
+                self.look = event
             case events.Registered():
                 self.frozen = Frozen(event, entry.data, self.store)
                 self.plan, self.searches = self.frozen.plan, self.frozen.new_searches()

@@ -1,61 +1,12 @@
 """One search and its trials, as its events build them up."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from truegain._core import events
-from truegain._core.events import WINNER, Role, Stored
-from truegain._core.records import Rationale, TaskInfo, Usage
+from truegain._core.events import WINNER, Role
+from truegain._core.records import Rationale, TaskInfo
+from truegain._core.stored import Stored, Trial
 from truegain._metrics import ItemMetric
-
-
-@dataclass(slots=True)
-class Trial:
-    number: int
-    step: int = 0
-    parent: int | None = None
-    brief: str = ""  # its hash
-    rationale: Rationale | None = None
-    sealed_first: bool = False  # the rationale was on record before the edit was made
-    candidate: str | None = None
-    failure: str | None = None  # why the proposer gave no candidate
-    repeat_of: int | None = None
-    usage: Usage = field(default_factory=Usage)
-    files: Mapping[str, str] = field(default_factory=dict)
-    confinement: str = ""
-    outcome: Stored | None = None
-    placebo: Stored | None = None
-
-    @property
-    def proposed(self) -> bool:
-        return bool(self.candidate or self.failure)
-
-    @property
-    def done(self) -> bool:
-        return bool(self.outcome or self.failure)
-
-    @property
-    def score(self) -> float | None:
-        return self.outcome.score if self.outcome else None
-
-    @property
-    def error(self) -> str | None:
-        return self.outcome.error if self.outcome else self.failure
-
-    @property
-    def dropped(self) -> bool:
-        """From a race, so that its score is on fewer items than any other's."""
-        return bool(self.outcome and self.outcome.split.share < 1)
-
-    @property
-    def status(self) -> str:
-        if not self.done:
-            return "pending"
-        if self.repeat_of is not None:
-            return "repeat"
-        if self.error:
-            return "failed"
-        return "barred" if self.outcome and self.outcome.barred else "ok"
 
 
 @dataclass
@@ -70,6 +21,22 @@ class Search:
     ended: str | None = None  # why no more trials are made
     winner: Trial | None = None
     closing: dict[Role, Stored] = field(default_factory=dict)  # the evaluations after the winner was fixed
+    upgrades_at_closing: dict[Role, int] = field(default_factory=dict)  # how many the run had met by then
+    diagnostics: str | None = None
+    inheritance: events.Inherited | None = None
+
+    @property
+    def inherited(self) -> list[Trial]:
+        return self.inheritance.trials if self.inheritance else []
+
+    @property
+    def earlier_looks(self) -> int:
+        return self.inheritance.looks if self.inheritance else 0
+
+    @property
+    def first_new(self) -> int:
+        """The number of the first trial that counts against the budget."""
+        return max(len(self.inherited), 1)
 
     @property
     def leader(self) -> Trial:
@@ -92,7 +59,7 @@ class Search:
     @property
     def spent(self) -> list[Trial]:
         """The trials that count against the budget."""
-        return [trial for trial in self.trials[1:] if trial.done]
+        return [trial for trial in self.trials[self.first_new :] if trial.done]
 
     def step_of(self, trial: Trial) -> list[Trial]:
         """The trials that came of the same brief."""
@@ -105,6 +72,8 @@ class Search:
 
     def apply(self, event: events.InSearch) -> None:
         match event:
+            case events.Inherited():
+                self.inheritance, self.trials = event, list(event.trials)
             case events.Briefed():
                 first, step = len(self.trials), self.trials[-1].step + 1
                 for slot, brief in enumerate(event.hashes):

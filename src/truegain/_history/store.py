@@ -10,10 +10,10 @@ from pydantic import TypeAdapter
 
 from truegain._core import items
 from truegain._core.candidate import TREE, Candidate
-from truegain._core.events import Stored
 from truegain._core.hashing import canonical
 from truegain._core.items import Items
 from truegain._core.records import Evidence, Outcome, Split, TaskInfo
+from truegain._core.stored import Stored, Trial
 from truegain._errors import BadInput
 from truegain._ledger import Ledger
 
@@ -86,6 +86,7 @@ class Store:
             barred=outcome.barred,
             confinement=outcome.confinement,
             usage=outcome.usage,
+            served=tuple(outcome.served),
         )
 
     def outcome(self, stored: Stored) -> Outcome:
@@ -100,6 +101,7 @@ class Store:
             barred=stored.barred,
             confinement=stored.confinement,
             usage=stored.usage,
+            served=stored.served,
         )
 
     def items(self, stored: Stored | None) -> Items | None:
@@ -110,6 +112,22 @@ class Store:
         if stored is None:
             return self.files({})
         return self.files({each.name: each.text for each in stored.evidence} | dict(stored.files))
+
+    def blobs_of(self, holder: Trial | Stored | str | None) -> Iterator[str]:
+        """The blobs that a trial, an outcome or a candidate's hash refers to."""
+        if isinstance(holder, Trial):
+            yield from holder.files.values()
+            for part in (holder.candidate, holder.outcome, holder.placebo):
+                yield from self.blobs_of(part)
+        elif isinstance(holder, Stored):
+            yield from (*self.blobs_of(holder.candidate), *holder.files.values())
+            yield from (each.text for each in holder.evidence)
+            yield from self.blobs_of(holder.items)
+        elif holder and holder.startswith(TREE):
+            manifest = holder.removeprefix(TREE)
+            yield from (manifest, *json.loads(self.ledger.text(manifest)).values())
+        elif holder:
+            yield holder
 
     def files(self, hashes: Mapping[str, str]) -> Files:
         return Files(self.ledger, hashes)

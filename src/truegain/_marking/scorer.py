@@ -15,7 +15,7 @@ def load_scorer(named: str, context: Context) -> Scorer:
     if not path:
         raise BadInput(f"The scorer must be named as file.py:function, and not as {named!r}.")
     source, module = context.text(path), ModuleType("scorer")
-    module.__file__ = str(context.file(path))
+    module.__file__ = str(context.data(path))
     try:
         exec(compile(source, path, "exec"), vars(module))
         scorer: Scorer = vars(module)[function]

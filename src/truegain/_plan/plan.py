@@ -69,6 +69,7 @@ class Plan(Options):
     patience: PositiveInt | None = None
     race: bool = False
     choose: bool = False
+    continue_from: str | None = None  # the folder of a finished search
     noise_floor: bool = False
     target_score: float | None = None
     task: Annotated[OneOrMore[Json], Field(min_length=1)]
@@ -102,6 +103,11 @@ class Plan(Options):
         """Whether this is one search, whose verdict is on its winner against its baseline."""
         return len(self.task) == len(self.arm) == self.replicates == 1
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether its candidates are only scored, and none was found by a search."""
+        return not self.budget and not self.continue_from
+
     def kind_of(self, task: str) -> str:
         return str(self.tasks[task].get("kind", DEFAULT_TASK))
 
@@ -128,6 +134,8 @@ class Plan(Options):
                 raise ValueError("the rule 'every_seed' is for the scores of fixed systems (budget = 0).")
         if self.race and min(self.proposals, self.budget) < 3:
             raise ValueError("a race needs at least 3 proposals in a step, and a budget for them.")
+        if self.continue_from and not self.single:
+            raise ValueError("only a single search can continue another.")
         if self.choose and not self.single:
             raise ValueError("only a single search can wait for you to choose its winner.")
         return self

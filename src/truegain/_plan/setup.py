@@ -59,7 +59,7 @@ def build_task(options: Mapping[str, Any], context: Context) -> BaseTask:
     kind = str(rest.pop("kind", _tasks.DEFAULT_TASK))
     if kind in _tasks.TASKS:
         return _tasks.task_class(kind)(rest, context)
-    task = OwnTask(_load_own(kind, "task", _tasks.TASKS, context)(rest, context))
+    task = OwnTask(_load_own(kind, "task", _tasks.TASKS, context)(rest, context), repr(sorted(rest.items())))
     if is_own(task.info.metric):
         modules.freeze(sys.modules[type(task.info.metric).__module__], context)
     return task

@@ -9,7 +9,7 @@ from truegain._core.results import ArmResult, NoiseFloor
 from truegain._drawing import BLUE, GREY, LIGHT, Figure, legend, rows, styles
 from truegain._history import History
 from truegain._metrics import WholeSet
-from truegain._stats import Effect
+from truegain._stats import ALPHA, Effect
 from truegain._verdict.holdout import holdout_items
 from truegain._verdict.rules import rules_of
 
@@ -52,7 +52,7 @@ def _by_sample(history: History, task: str) -> Iterator[TwoSamples]:
         small = history.store.items(first.trials[0].outcome), history.store.items(search.trials[0].outcome)
         large = holdout_items(history, first), holdout_items(history, search)
         gains = [
-            rules_of(history).test(first, reference, other)
+            rules_of(history).test(first, reference, other, ALPHA)
             for reference, other in (small, large)
             if reference is not None and other is not None and reference.index.equals(other.index)
         ]

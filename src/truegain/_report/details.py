@@ -69,7 +69,7 @@ def searches(history: History) -> Iterator[SearchDetails]:
         best, where = search.best.number, (search.task, search.arm, search.replicate)
         shown = [trial for trial in search.shown if trial.number < most or trial.number == best]
         trials = [_trial(history, search, trial, room, kinds.get((*where, trial.number))) for trial in shown]
-        yield SearchDetails(search, trials, len(search.spent) + 1 - len(shown))
+        yield SearchDetails(search, trials, len(search.spent) + search.first_new - len(shown))
 
 
 def changed_items(history: History, search: Search) -> ChangedItems | None:

@@ -20,8 +20,10 @@ from truegain._report.study_figures import Estimate
 from truegain._report.summary import question
 from truegain._results.trials import printed_model
 from truegain._search.registration import REPORT_FILE
-from truegain._text import clipped, harmless, number, p_value, span
+from truegain._text import clipped, coverage, harmless, number, p_value, span
 from truegain._verdict import sentences
+from truegain._verdict.checks import objections
+from truegain._verdict.rules import level_of
 from truegain._version import __version__
 
 COMPARISON_MARK = "<!-- truegain compare -->\n"  # ends the one kind of page that `compare` may replace
@@ -34,6 +36,7 @@ def write_report(history: History, found: Result) -> Path:
         title=found.name,
         result=found,
         question=question(history),
+        interval=f"{coverage(level_of(history))} interval",
         plan=history.plan,
         frozen=history.frozen.event,
         head=history.ledger.head,
@@ -87,6 +90,6 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: harmless(value) if type(value) is str else value,
     )
-    environment.filters.update(number=number, span=span, p=p_value, svg=_inline, clipped=clipped)
+    environment.filters.update(number=number, span=span, p=p_value, svg=_inline, objections=objections, clipped=clipped)
     environment.globals.update(version=__version__, on_cost=sentences.on_cost, on_reference=sentences.on_reference)
     return environment

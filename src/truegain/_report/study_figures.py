@@ -70,8 +70,7 @@ def forest(estimates: Sequence[Estimate], scale: str) -> Figure:
         rows(axes, [each.name for each in estimates])
 
     caption = (
-        "Right of zero is a gain. A line is the 95% interval: where it crosses zero, "
-        "chance could explain the difference."
+        "Right of zero is a gain. A line is its interval: where it crosses zero, chance could explain the difference."
     )
     if any(each.bootstrap for each in estimates):
         caption += " The dotted line is the paired bootstrap's, which decides nothing."

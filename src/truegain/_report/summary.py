@@ -45,6 +45,7 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str | float | 
 def _of_search(history: History, found: SearchResult) -> Iterator[str]:
     search = history.searches[0]
     yield f"**{prose(found.sentence)}**"
+    yield from map(prose, sentences.on_checks(found.checks))
     yield markdown_table(
         [found.metric, "search (optimistic)", "holdout"],
         [["baseline", found.baseline.search, found.baseline.holdout], ["best", found.best.search, found.best.holdout]],
@@ -60,6 +61,7 @@ def _of_search(history: History, found: SearchResult) -> Iterator[str]:
 def _of_study(found: StudyResult) -> Iterator[str]:
     for claim in found.hypotheses:
         yield f"**{prose(claim.sentence)}**"
+        yield from map(prose, sentences.on_checks(claim.checks))
     if not found.finished:
         yield "**The study is unfinished, so there is no verdict.**"
     yield markdown_table(

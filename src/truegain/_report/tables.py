@@ -20,7 +20,7 @@ def trials_frame(history: History) -> pd.DataFrame:
 def holdout_frame(history: History) -> pd.DataFrame:
     frames = []
     for search in history.searches if history.finished else ():
-        for role in (BASELINE, WINNER) if history.plan.budget else (WINNER,):
+        for role in (WINNER,) if history.plan.is_fixed else (BASELINE, WINNER):
             items = holdout_items(history, search, role)
             if items is not None:
                 whose = {"task": search.task, "arm": search.arm, "replicate": search.replicate, "role": role.name}
@@ -40,5 +40,5 @@ def all_tables(history: History, found: Result) -> Iterator[tuple[str, pd.DataFr
         names = ["hypotheses", "exploratory", "arms", "process", *found.own]
     fields = as_json(found)
     for name in names:
-        frame = pd.json_normalize(fields[name]).drop(columns="tasks", errors="ignore")
+        frame = pd.json_normalize(fields[name]).drop(columns=["tasks", "checks"], errors="ignore")
         yield name, frame.map(lambda cell: "; ".join(map(str, cell)) if isinstance(cell, list) else cell)

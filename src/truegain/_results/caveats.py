@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from truegain._core.events import BASELINE, FINAL, WINNER, Registered, Upgraded
+from truegain._core.events import BASELINE, FINAL, WINNER
 from truegain._core.records import TaskInfo
 from truegain._history import History, Search
+from truegain._history.versions import version_changes
 from truegain._results.forecast import design_warnings
+from truegain._results.reach import on_wear
 from truegain._text import counted
 from truegain._verdict.holdout import holdout_error, outcomes
+from truegain._verdict.rules import rules_of
 
 SMALL_HOLDOUT = 200
 FEW_UNITS = 8  # the fewest on which the test's error rate was measured
@@ -35,16 +38,10 @@ def _of_the_run(history: History) -> Iterator[str]:
     if history.stopped and not history.ledger.is_in_other_hands:
         cure = "with a higher cap" if history.stopped.cap else "again"
         yield f"The run stopped early: {history.stopped.reason.rstrip('.')}. Run its command {cure} to resume it."
+    yield from on_wear(history)
     for upgrade in history.upgrades:
         if changes := list(version_changes(history.frozen.event, upgrade)):
             yield f"The run was resumed under other versions, which may score differently: {', '.join(changes)}."
-
-
-def version_changes(before: Registered | Upgraded, after: Upgraded) -> Iterator[str]:
-    old, new = ({"truegain": each.version, **each.libraries} for each in (before, after))
-    for name, version in old.items():
-        if new.get(name) != version:
-            yield f"{name} {version} became {new.get(name, 'absent')}"
 
 
 def _of_the_searches(history: History) -> Iterator[str]:
@@ -56,7 +53,7 @@ def _of_the_searches(history: History) -> Iterator[str]:
             yield f"The search stopped early, after {counted(plan.patience, 'step')} without progress."
         elif search.ended not in (None, "budget", "patience"):
             yield f"The search stopped early: {search.ended}."
-        if plan.single:
+        if plan.single and not rules_of(history).counts_looks:  # later rules have checks for these
             yield from _of_the_holdout(search.info)
 
 

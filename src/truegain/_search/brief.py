@@ -61,7 +61,7 @@ class Briefer:
         plan, search, info = self.history.plan, self.search, self.search.info
         seen = self._before(first)
         parent = strategy_of(plan).parent(seen, info, search.trials[first - 1].step)
-        left = plan.budget - first + 1
+        left = plan.budget - (first - search.first_new)
         slots = min(plan.proposals, left)
         own = plan.arms[search.arm].instructions
         return [

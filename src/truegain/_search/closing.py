@@ -1,6 +1,5 @@
 """The evaluations that follow the search, from a list that is fixed before any of them is made."""
 
-import random
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,12 +12,19 @@ from truegain._history import History, Search
 from truegain._history.evaluations import split_of
 from truegain._plan.setup import has_holdout
 from truegain._search.engine import Engine
+from truegain._search.evaluator import Job
+from truegain._verdict.rules import rules_of
+
+_COMPARED = (BASELINE.name, WINNER.name)
 
 
 class Closing(NamedTuple):
     search: Search
     role: Role
     split: Split
+
+
+Batch = list[Closing]
 
 
 def planned(history: History, search: Search) -> Iterator[Closing]:
@@ -33,7 +39,7 @@ def planned(history: History, search: Search) -> Iterator[Closing]:
         yield Closing(search, AGAIN, split_of(history, search, "search", "again"))
     if plan.single and "final" in info.extra_parts:
         yield Closing(search, FINAL, split_of(history, search, "final"))
-    if plan.budget and not info.repeats:
+    if not plan.is_fixed and not info.repeats:
         split = split_of(history, search, "holdout" if has_holdout(info) else "search")
         for name in info.references if plan.single else info.references[:1]:
             yield Closing(search, Role("reference", reference=name), split)
@@ -46,28 +52,42 @@ def trial_candidate(search: Search, role: Role) -> str:
     return trial.candidate or ""
 
 
-def queues(history: History) -> list[list[Closing]]:
-    """What is still to be scored. The queues may run side by side, and each runs in its order."""
-    groups: dict[tuple[str, int], list[Search]] = {}
-    for search in history.searches:
-        groups.setdefault((search.task, search.replicate), []).append(search)
-    found = [_fresh_pairs(history, group) for group in groups.values()]
-    for search in history.searches:
-        closings = [each for each in planned(history, search) if not each.role.pair]
-        found.append([each for each in closings if each.role in (BASELINE, WINNER)])
-        found += [[each] for each in closings if each.role not in (BASELINE, WINNER)]
-    waiting = ([each for each in queue if each.role not in each.search.closing] for queue in found)
-    return [queue for queue in waiting if queue]
+def comparisons(history: History) -> list[list[Batch]]:
+    """The baselines and winners that are still to be scored: a queue for each task and replicate.
+
+    The queues may run side by side. A batch holds all that share their items: every arm's, or one fresh pair's.
+    """
+    queues: dict[tuple[str, int], dict[int, Batch]] = {}
+    for each in _waiting(history):
+        if each.role.name in _COMPARED:
+            queue = queues.setdefault((each.search.task, each.search.replicate), {})
+            queue.setdefault(each.role.pair, []).append(each)
+    return [[queue[pair] for pair in sorted(queue)] for queue in queues.values()]
 
 
-def take(engine: Engine, closing: Closing) -> None:
-    search, role, split = closing
-    outcome = engine.evaluator.evaluate(search, _candidate(engine, search, role), split)
-    if split.part == "holdout" and not (search.info.repeats or outcome.items or outcome.error):
-        raise BadInput("The task gave no items on the holdout. It needs them, or `repeats` for one noisy score.")
-    if role == WINNER:
-        outcome = engine.evaluator.on_same_items(outcome, search.closing[BASELINE])
-    engine.record(Closed(search.number, role, outcome))
+def extras(history: History) -> list[list[Batch]]:
+    """The rest, which decide nothing, each in a queue of its own."""
+    return [[[each]] for each in _waiting(history) if each.role.name not in _COMPARED]
+
+
+def take(engine: Engine, batch: Batch) -> None:
+    jobs = [Job(search, _candidate(engine, search, role), split) for search, role, split in batch]
+    # Seeded by the candidates too, or one lucky order would serve every search with the default seed.
+    first = batch[0]
+    seed = seed_from(engine.plan.seed, first.search.number, first.role.pair, *(job.candidate for job in jobs))
+    for (search, role, split), outcome in zip(batch, engine.evaluator.evaluate_alike(jobs, seed), strict=True):
+        if split.part == "holdout" and not (search.info.repeats or outcome.items or outcome.error):
+            raise BadInput("The task gave no items on the holdout. It needs them, or `repeats` for one noisy score.")
+        if role == WINNER:
+            outcome = engine.evaluator.on_same_items(outcome, search.closing[BASELINE])
+        if role.name == "winner" and search.best.number:
+            outcome = rules_of(engine.history).as_winner(outcome)
+        engine.record(Closed(search.number, role, outcome))
+
+
+def _waiting(history: History) -> Iterator[Closing]:
+    for search in history.searches:
+        yield from (each for each in planned(history, search) if each.role not in search.closing)
 
 
 def _candidate(engine: Engine, search: Search, role: Role) -> str:
@@ -75,16 +95,3 @@ def _candidate(engine: Engine, search: Search, role: Role) -> str:
         return trial_candidate(search, role)
     task = engine.setups[search.task, search.arm].task
     return engine.history.store.put_candidate(task.candidate(search.info.candidates[role.reference]))
-
-
-def _fresh_pairs(history: History, group: list[Search]) -> list[Closing]:
-    """In a random order within each, so that warming up favours none."""
-    # Seeded by the winners too, or one lucky order would serve every search with the default seed.
-    winners = [trial_candidate(search, WINNER) for search in group]
-    draws = random.Random(seed_from(history.plan.seed, group[0].number, *winners))
-    pairs: dict[int, list[Closing]] = {}
-    for search in group:
-        for each in planned(history, search):
-            if each.role.pair:
-                pairs.setdefault(each.role.pair, []).append(each)
-    return [each for pair in pairs.values() for each in draws.sample(pair, len(pair))]

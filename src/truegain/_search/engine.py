@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 
 from truegain._context import Context
 from truegain._core import events
@@ -16,6 +17,7 @@ from truegain._search.brief import Briefer, rights, visible
 from truegain._search.evaluator import Evaluator
 from truegain._search.strategies import leaders, strategy_of
 from truegain._search.threads import together
+from truegain._search.watch import FileWatch
 from truegain._search.workers import Workers
 from truegain._verdict.rules import rules_of
 
@@ -25,10 +27,10 @@ class Halted(BaseException):
 
 
 class Engine:
-    def __init__(self, history: History, setups: Setups, context: Context, workers: Workers) -> None:
+    def __init__(self, history: History, setups: Setups, context: Context, workers: Workers, looks: Path) -> None:
         self.history, self.plan, self.setups, self.workers = history, history.plan, setups, workers
-        self.meter = context.models.meter
-        self.evaluator = Evaluator(history, setups, workers)
+        self.meter, self.looks = context.models.meter, looks
+        self.evaluator = Evaluator(history, setups, workers, FileWatch(context.watched, history.frozen.event.files))
         self.briefers = [Briefer(history, search) for search in history.searches]
         self._sandbox, self._halted = context.sandbox, False
 
@@ -76,9 +78,10 @@ class Engine:
         )
 
     def _reason_to_end(self, search: Search) -> str | None:
-        if len(search.trials) > self.plan.budget:
+        if len(search.trials) - search.first_new >= self.plan.budget:
             return "budget"
-        stalled = self.plan.patience and search.trials[-1].step - search.leader.step >= self.plan.patience
+        progress = max(search.leader.step, search.trials[search.first_new - 1].step)
+        stalled = self.plan.patience and search.trials[-1].step - progress >= self.plan.patience
         return "patience" if stalled else None
 
     def _begin_step(self, search: Search) -> None:

@@ -1,32 +1,47 @@
 """Evaluating a candidate, once for all the arms that come to it."""
 
+import random
 import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from typing import NamedTuple
 
-from truegain._core.events import Stored
 from truegain._core.items import have_same_ids
 from truegain._core.records import Split
+from truegain._core.stored import Stored
+from truegain._core.task import BaseTask
 from truegain._history import History, Search
 from truegain._history.evaluations import Key, key_of, on_record
 from truegain._plan.setup import Setups
+from truegain._search.threads import together
+from truegain._search.turns import Turns
+from truegain._search.watch import FileWatch
 from truegain._search.workers import Workers
+
+Turn = Callable[[], None]
+
+
+class Job(NamedTuple):
+    search: Search
+    candidate: str
+    split: Split
 
 
 class Evaluator:
-    def __init__(self, history: History, setups: Setups, workers: Workers) -> None:
-        self._history, self._setups, self._workers = history, setups, workers
+    def __init__(self, history: History, setups: Setups, workers: Workers, watch: FileWatch) -> None:
+        self._history, self._setups, self._workers, self._watch = history, setups, workers, watch
         self._known: dict[Key, Stored | Future[Stored]] = dict(on_record(history))
         self._lock = threading.Lock()
 
-    def evaluate(self, search: Search, candidate: str, split: Split) -> Stored:
+    def evaluate(self, search: Search, candidate: str, split: Split, turn: Turn | None = None) -> Stored:
         key, mine = key_of(self._history, search, candidate, split), Future[Stored]()
         with self._lock:
             known = self._known.setdefault(key, mine)
         if known is not mine:
             return known.result() if isinstance(known, Future) else known
         try:
-            stored = self._afresh(search, candidate, split)
+            stored = self._afresh(search, candidate, split, turn)
         except BaseException as error:
             mine.set_exception(error)
             del self._known[key]
@@ -34,6 +49,19 @@ class Evaluator:
         self._known[key] = stored
         mine.set_result(stored)
         return stored
+
+    def evaluate_alike(self, jobs: Sequence[Job], seed: int) -> list[Stored]:
+        """Evaluations that are to be compared, made so that neither a service's state nor the time favours one."""
+        distinct = list({key_of(self._history, *job): job for job in jobs}.values())
+        task = self._task(distinct[0].search)
+        if task.takes_turns:
+            self._in_turns(distinct, Turns(len(distinct), seed))
+        elif task.info.portable:  # it only computes
+            together(lambda job: self.evaluate(*job), distinct)
+        else:
+            for job in random.Random(seed).sample(distinct, len(distinct)):
+                self.evaluate(*job)
+        return [self.evaluate(*job) for job in jobs]
 
     def on_same_items(self, stored: Stored, baseline: Stored | None) -> Stored:
         """An outcome on other items than the baseline's is no score: it could have left out the hard ones."""
@@ -44,7 +72,22 @@ class Evaluator:
             return stored
         return replace(stored, score=None, error="it was not scored on the same items as the baseline")
 
-    def _afresh(self, search: Search, candidate: str, split: Split) -> Stored:
-        store, task = self._history.store, self._setups[search.task, search.arm].task
-        outcome = self._workers.evaluate(task, store.candidate(candidate, search.info), split)
-        return store.put_outcome(outcome, candidate, split)
+    def _in_turns(self, jobs: Sequence[Job], turns: Turns) -> None:
+        def play(number: int) -> None:
+            with turns.side(number) as turn:
+                self.evaluate(*jobs[number], turn)
+
+        together(play, range(len(jobs)), at_once=len(jobs))
+
+    def _afresh(self, search: Search, name: str, split: Split, turn: Turn | None) -> Stored:
+        store, task = self._history.store, self._task(search)
+        candidate, changed = store.candidate(name, search.info), self._watch.changed()
+        if turn:
+            outcome = task.evaluate_in_turns(candidate, split, turn)
+        else:
+            outcome = self._workers.evaluate(task, candidate, split)
+        changed |= self._watch.changed()
+        return replace(store.put_outcome(outcome, name, split), changed=tuple(sorted(changed)))
+
+    def _task(self, search: Search) -> BaseTask:
+        return self._setups[search.task, search.arm].task

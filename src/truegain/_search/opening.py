@@ -1,7 +1,8 @@
 """Opening a run folder for work."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from truegain._history import History, read
 from truegain._history.evaluations import usage
 from truegain._ledger import FILENAME, Ledger
 from truegain._llm import Meter, Models
+from truegain._looks import DEFAULT_FILE
 from truegain._plan.plan import Plan
 from truegain._plan.setup import build
 from truegain._sandbox import Sandbox
+from truegain._search import continuing
 from truegain._search.engine import Engine
 from truegain._search.registration import register
 from truegain._search.workers import open_workers
@@ -25,11 +28,12 @@ CHATS_AT_ONCE = 8  # waiting for a reply takes no core
 
 @dataclass(frozen=True)
 class Resources:
-    """What a run is carried out with. None of it changes the result."""
+    """What a run is carried out with. None of it is part of the plan."""
 
     workers: int | None = None
     scheduler: str | None = None
     cache: Path | None = None
+    looks: Path | None = None  # the record of looks
 
 
 @contextmanager
@@ -37,36 +41,40 @@ def start(
     plan: Plan, home: Path, folder: Path, resources: Resources, files: Mapping[str, Path] | None = None
 ) -> Iterator[Engine]:
     """Register the plan, or find it registered. `files` stand in for those that it names."""
-    meter = Meter(plan.caps)
-    with Sandbox(resources.workers) as sandbox:
+    with ExitStack() as opened:
         context = Context(
             folder=home,
-            models=Models(resources.cache or folder / "cache", meter),
+            models=Models(resources.cache or folder / "cache", Meter(plan.caps)),
             own_prompts=plan.prompts,
-            budget=plan.budget,
+            budget=plan.budget or int(not plan.is_fixed),
             files=dict(files or {}),
             replicates=plan.replicates,
-            sandbox=sandbox,
+            sandbox=opened.enter_context(Sandbox(resources.workers)),
             rules=NEWEST,
         )
-        _keep_as_begun(context, folder)
+        begun = _as_begun(folder, context, opened)
+        earlier = None
+        if plan.continue_from and not (begun and begun.searches[0].inheritance):
+            earlier = opened.enter_context(continuing.earlier_search(home / plan.continue_from))
+            context.rules = earlier.frozen.task_rules
+        if plan.continue_from and (kept := earlier or begun):  # whose DataFrames, say, were never files
+            gone = [name for name in kept.frozen.event.files if not (home / name).exists()]
+            context.files = _copies(kept, gone, opened.enter_context(context.sandbox.scratch())) | context.files
         setups = build(plan, context)
-        with open_workers(sandbox, resources.scheduler) as workers, Ledger(folder, write=True) as ledger:
-            history = History(ledger)
-            register(history, plan, context, setups)
-
-            def keep(paid: Usage) -> None:
-                if paid.money:
-                    history.record(Paid(**vars(paid)))
-
-            meter.total, meter.on_paid = usage(history), keep
-            if not resources.workers and any(plan.proposer_of(arm)["kind"] == "chat" for arm in plan.arms):
-                workers = replace(workers, steps_at_once=max(workers.steps_at_once, CHATS_AT_ONCE))
-            engine = Engine(history, setups, context, workers)
-            try:
-                yield engine
-            finally:
-                engine.halt()  # while the ledger is open, since threads may still be at work
+        if earlier:
+            continuing.check_same_task(earlier, plan, context, setups)
+        workers = opened.enter_context(open_workers(context.sandbox, resources.scheduler))
+        history = History(opened.enter_context(Ledger(folder, write=True)))
+        looks = resources.looks or _record_of_looks(begun)
+        register(history, plan, context, setups, looks)
+        if earlier:
+            history.record(continuing.inheritance(earlier, history))
+        _meter_into(history, context.models.meter)
+        if not resources.workers and any(plan.proposer_of(arm)["kind"] == "chat" for arm in plan.arms):
+            workers = replace(workers, steps_at_once=max(workers.steps_at_once, CHATS_AT_ONCE))
+        engine = Engine(history, setups, context, workers, looks)
+        opened.callback(engine.halt)  # while the ledger is open, since threads may still be at work
+        yield engine
 
 
 @contextmanager
@@ -83,30 +91,48 @@ def from_copies(history: History) -> Iterator[Context]:
     """A context in which the user's files are as they were frozen, wherever the originals have gone."""
     frozen = history.frozen.event
     with Sandbox() as sandbox, sandbox.scratch() as scratch:
-        files = {}
-        for number, (name, blob) in enumerate(frozen.files.items()):
-            files[name] = scratch / f"{number}-{Path(name).name}"
-            files[name].write_bytes(history.ledger.get(blob))
         yield Context(
             folder=history.frozen.home,
-            budget=history.plan.budget,
-            files=files,
+            budget=history.plan.budget or int(not history.plan.is_fixed),
+            files=_copies(history, frozen.files, scratch),
             prompts=dict(history.store.files(frozen.prompts)),
             sandbox=sandbox,
-            rules=frozen.rules_version,
+            rules=history.frozen.task_rules,
         )
 
 
-def _keep_as_begun(context: Context, folder: Path) -> None:
+def _copies(history: History, names: Iterable[str], scratch: Path) -> dict[str, Path]:
+    paths = {name: scratch / f"{number}-{Path(name).name}" for number, name in enumerate(names)}
+    for name, path in paths.items():
+        path.write_bytes(history.ledger.get(history.frozen.event.files[name]))
+    return paths
+
+
+def _as_begun(folder: Path, context: Context, opened: ExitStack) -> History | None:
     """A run keeps the rules and the shipped prompts that it began with, whatever a later release brings."""
     if not (folder / FILENAME).is_file():
-        return
-    with Ledger(folder) as ledger:
-        history = History(ledger)
-        if not history.searches:
-            return
-        rules_of(history)  # which refuses those of a newer release
-        context.rules = history.frozen.event.rules_version
-        own = {*context.own_prompts, *history.plan.prompts}
-        stored = history.store.files(history.frozen.event.prompts)
-        context.prompts = {name: stored[name] for name in stored if name not in own}
+        return None
+    history = History(opened.enter_context(Ledger(folder)))
+    if not history.searches:
+        return None
+    rules_of(history)  # which refuses those of a newer release
+    context.rules = history.frozen.task_rules
+    own = {*context.own_prompts, *history.plan.prompts}
+    stored = history.store.files(history.frozen.event.prompts)
+    context.prompts = {name: stored[name] for name in stored if name not in own}
+    return history
+
+
+def _record_of_looks(begun: History | None) -> Path:
+    """The one that the run began with, wherever it is resumed from."""
+    if begun and begun.frozen.event.looks:
+        return Path(os.path.normpath(begun.ledger.folder.resolve() / begun.frozen.event.looks))
+    return Path(DEFAULT_FILE).absolute()
+
+
+def _meter_into(history: History, meter: Meter) -> None:
+    def keep(paid: Usage) -> None:
+        if paid.money:
+            history.record(Paid(**vars(paid)))
+
+    meter.total, meter.on_paid = usage(history), keep

@@ -1,17 +1,16 @@
 """Freezing a plan with its files and prompts, and naming what has changed since."""
 
-import hashlib
 import os
 import platform
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from importlib import metadata
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from truegain import _tasks
 from truegain._context import Context
 from truegain._core.events import FrozenSetup, Registered, Upgraded
+from truegain._core.hashing import canonical
 from truegain._core.records import TaskInfo
 from truegain._errors import BadInput
 from truegain._files import write_whole
@@ -23,19 +22,21 @@ from truegain._metrics import METRICS, WholeSet, metric_of
 from truegain._options import Json
 from truegain._plan.plan import Plan
 from truegain._plan.setup import Setup, Setups
+from truegain._search.changes import changes
 from truegain._tasks.own import OwnTask
-from truegain._verdict.rules import VERSIONS
+from truegain._verdict.rules import NEWEST, VERSIONS
 from truegain._version import __version__
 
 REPORT_FILE = "report.html"
-NO_PART_OF_THE_RESULT = ("concurrency", "reply_seconds", "retry_seconds")
 
 
-def register(history: History, plan: Plan, context: Context, setups: Setups) -> None:
+def register(history: History, plan: Plan, context: Context, setups: Setups, looks: Path) -> None:
     """Freeze the plan, or make sure that it is the one that is frozen already."""
     folder, is_new = history.ledger.folder, not history.searches
-    plan = _with_scales(plan, setups, context.rules)
-    changed = [] if is_new else list(_changes(history, plan, context))
+    version = NEWEST if is_new else history.frozen.event.rules_version
+    plan, changed = _with_scales(plan, setups, version), []
+    if not is_new:
+        changed = list(changes(_settings(history.plan), _settings(plan), history.frozen.event.files, context.files))
     if changed and not (history.stopped and is_untouched(history)):
         raise BadInput(
             f"{folder} holds another plan: {'; '.join(changed[:5])}. "
@@ -44,7 +45,7 @@ def register(history: History, plan: Plan, context: Context, setups: Setups) -> 
     if is_new and (taken := [name for name in _outputs(plan, setups) if (folder / name).exists()]):
         raise BadInput(f"{folder} is no run folder, and its {taken[0]} would be overwritten. Name another.")
     if is_new or changed:
-        history.record(_registered(history, plan, context, setups))
+        history.record(_registered(history, plan, context, setups, version, looks))
     elif not history.finished:
         _note_upgrade(history, setups)
     if changed or not (folder / PLAN_FILE).exists():
@@ -71,7 +72,9 @@ def _with_scales(plan: Plan, setups: Setups, version: int) -> Plan:
     return plan.model_copy(update={"hypothesis": claims})
 
 
-def _registered(history: History, plan: Plan, context: Context, setups: Setups) -> Registered:
+def _registered(
+    history: History, plan: Plan, context: Context, setups: Setups, version: int, looks: Path
+) -> Registered:
     put, settings = history.ledger.put, _settings(plan)
     event = Registered(
         arms=list(settings.pop("arm").items()),
@@ -79,8 +82,10 @@ def _registered(history: History, plan: Plan, context: Context, setups: Setups) 
         files={name: put(path.read_bytes()) for name, path in context.files.items()},
         prompts={name: put(text) for name, text in context.prompts.items()},
         setups=[_frozen_setup(history, task, arm, setup) for (task, arm), setup in setups.items()],
-        rules=list(VERSIONS[context.rules].statements) or history.frozen.event.rules,
-        rules_version=context.rules,
+        rules=list(VERSIONS[version].statements) or history.frozen.event.rules,
+        rules_version=version,
+        task_rules=context.rules,
+        looks=os.path.relpath(looks.resolve(), history.ledger.folder.resolve()),
         home=os.path.relpath(context.folder.resolve(), history.ledger.folder.resolve()),
         version=__version__,
         libraries=_libraries(setups),
@@ -92,6 +97,8 @@ def _frozen_setup(history: History, task: str, arm: str, setup: Setup) -> Frozen
     store, info = history.store, setup.task.info
     has_own_views = isinstance(setup.task, OwnTask) and setup.task.has_views
     frozen = FrozenSetup(task, arm, store.put_candidate(setup.start), store.put_info(info), has_own_views=has_own_views)
+    if diagnostics := setup.task.diagnostics():
+        frozen = replace(frozen, diagnostics=store.ledger.put(canonical(diagnostics)))
     metric, own = metric_of(info), type(info.metric)
     if isinstance(metric, WholeSet):
         return replace(frozen, metric=f"{own.__module__}:{own.__name__}", metric_fields=asdict(info.metric))
@@ -116,35 +123,3 @@ def _note_upgrade(history: History, setups: Setups) -> None:
 def _settings(plan: Plan) -> Json:
     # Caps are no part of the experiment: a stopped run goes on under higher ones.
     return plan.model_dump(mode="json", exclude={"caps"})
-
-
-def _changes(history: History, plan: Plan, context: Context) -> Iterator[str]:
-    old_files, new_files = history.frozen.event.files, {}
-    for name, path in context.files.items():
-        with path.open("rb") as file:
-            new_files[name] = now = hashlib.file_digest(file, "sha256").hexdigest()
-        if name in old_files and now != old_files[name]:
-            yield f"the file {name} has changed"
-        elif now not in old_files.values():
-            yield f"the file {name} is new"
-    old, new = dict(_flat(_settings(history.plan))), dict(_flat(_settings(plan)))
-    for key in old | new:
-        before, after = old.get(key), new.get(key)
-        moved = before in old_files and old_files[str(before)] == new_files.get(str(after))
-        if before != after and not moved and key.rpartition(".")[2] not in NO_PART_OF_THE_RESULT:
-            yield f"{key} was {_setting(before)} and is now {_setting(after)}"
-
-
-def _setting(value: object) -> str:
-    return "not set" if value is None else str(value)
-
-
-def _flat(value: object, key: str = "") -> Iterator[tuple[str, object]]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flat(inner, f"{key}.{name}" if key else name)
-    elif isinstance(value, list) and value:
-        for index, inner in enumerate(value):
-            yield from _flat(inner, f"{key}[{index + 1}]" if index else key)
-    else:
-        yield key, "empty" if value == [] else value

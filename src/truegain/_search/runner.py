@@ -7,6 +7,7 @@ from truegain._errors import BadInput, CapReached, TruegainError
 from truegain._history import Search
 from truegain._search import closing
 from truegain._search.engine import Engine
+from truegain._search.looking import take_look
 from truegain._search.threads import in_turns
 from truegain._verdict.decision import decide
 from truegain._verdict.rules import rules_of
@@ -60,9 +61,17 @@ def _confirm(engine: Engine) -> None:
         if not search.winner:
             engine.record(events.Chosen(search.number, rules_of(history).winner(search).number))
 
-    def take_next(queue: list[closing.Closing]) -> bool:
+    def take_next(queue: list[closing.Batch]) -> bool:
         closing.take(engine, queue.pop(0))
         return bool(queue)
 
-    in_turns(take_next, closing.queues(history), engine.workers.steps_at_once)
+    # One after the other, since a reference point may be the winner's twin, and must not be scored out of turn.
+    for queues in (closing.comparisons, closing.extras):
+        in_turns(take_next, queues(history), engine.workers.steps_at_once)
+    if (
+        rules_of(history).counts_looks
+        and not history.look
+        and (look := take_look(history, engine.setups, engine.looks))
+    ):
+        engine.record(look)
     engine.record(decide(history))

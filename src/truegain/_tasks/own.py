@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from truegain._core.candidate import Candidate
-from truegain._core.records import Outcome, Panel, Proposer, Split, Task
+from truegain._core.records import Check, Outcome, Proposer, Split, Task
 from truegain._core.task import BaseTask, Findings, Views
 from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
@@ -17,7 +17,7 @@ from truegain._options import Json
 # `--json` has these whatever the task, and a task's views fill in those that are its own.
 ARM_FIELDS: Json = {"wrong_answers": None}
 STUDY_TABLES: Mapping[str, list[Json]] = {"prompt_effects": []}
-_STATIC_SEAMS = ("panels",)
+_STATIC_SEAMS = ("panels", "checks")
 
 
 def score_fields(outcome: Outcome) -> Json:
@@ -29,9 +29,9 @@ def score_fields(outcome: Outcome) -> Json:
 class OwnTask(BaseTask):
     """A user's task needs only `info` and `evaluate`. What else it has is used."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, identity: str) -> None:
         self._task: Any = task
-        self.info = task.info
+        self.info, self.identity = task.info, identity
 
     @property
     def has_views(self) -> bool:
@@ -62,8 +62,11 @@ class OwnViews(ReleasedViews):
     def __init__(self, task_class: Any) -> None:
         self._class = task_class
 
+    def checks(self, search: Findings) -> list[Check]:
+        return self._ask("checks", search)
+
     def search_panels(self, search: Findings) -> Iterator[Figure | Table]:
-        for number, panel in enumerate(self._panels(search), 1):
+        for number, panel in enumerate(self._ask("panels", search), 1):
             if isinstance(panel.content, pd.DataFrame):
                 yield Table(f"panel-{number}", panel.title, panel.caption, panel.content)
             else:
@@ -74,10 +77,10 @@ class OwnViews(ReleasedViews):
             for panel in self.search_panels(replicates[0]):
                 yield replace(panel, name=f"{panel.name}-arm-{number}", title=f"{panel.title}: {arm}")
 
-    def _panels(self, search: Findings) -> list[Panel]:
-        if not (hasattr(self._class, "panels") and search.baseline and search.winner):
+    def _ask(self, seam: str, search: Findings) -> list[Any]:
+        if not (hasattr(self._class, seam) and search.baseline and search.winner):
             return []
         try:
-            return list(self._class.panels(search.baseline, search.winner))
+            return list(getattr(self._class, seam)(search.baseline, search.winner))
         except Exception as error:
-            raise BadInput(f"The task's `panels` failed: {type(error).__name__}: {error}") from None
+            raise BadInput(f"The task's `{seam}` failed: {type(error).__name__}: {error}") from None

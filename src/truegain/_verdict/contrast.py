@@ -15,7 +15,7 @@ from truegain._history import History, Search
 from truegain._metrics import Mean
 from truegain._plan.plan import Hypothesis, Plan
 from truegain._verdict.holdout import holdout_items, holdout_score, outcomes
-from truegain._verdict.rules import Rules, rules_of
+from truegain._verdict.rules import level_of, rules_of
 
 
 class Missing(Exception):
@@ -79,6 +79,11 @@ class Pair:
     scale: Scale
     minimise: bool
 
+    def test(self, replicates: Sequence[int]) -> stats.Effect:
+        history = self.better.history
+        effect = rules_of(history).test(self.better.first, *self.items(replicates), level_of(history))
+        return effect.scaled(self.slope)
+
     def items(self, replicates: Sequence[int]) -> tuple[Items, Items]:
         """The reference's and the other's."""
         reference, other = self.than.items(replicates), self.better.items(replicates)
@@ -94,7 +99,7 @@ class Pair:
 def by_items(plan: Plan, infos: Sequence[TaskInfo], claim: Hypothesis) -> bool:
     """Fixed systems on one set of items differ by items. Searches differ from one another too."""
     same_items = plan.replicates == 1 or all(info.replicates == "same" for info in infos)
-    return not plan.budget and not claim.metric and same_items
+    return plan.is_fixed and not claim.metric and same_items
 
 
 def item_unit(infos: Sequence[TaskInfo]) -> str:
@@ -113,7 +118,7 @@ def as_gain(effect: stats.Effect | None) -> Gain:
 
 
 def contrast(history: History, claim: Hypothesis) -> Contrast:
-    plan, rules = history.plan, rules_of(history)
+    plan, rules, level = history.plan, rules_of(history), level_of(history)
     infos = [history.select(task, claim.better[0])[0].info for task in plan.tasks]
     planned, pairs = rules.planned_scale(claim, infos), []
     for task, info in zip(plan.tasks, infos, strict=True):
@@ -123,18 +128,18 @@ def contrast(history: History, claim: Hypothesis) -> Contrast:
         pairs.append(Pair(better, than, scale, metric.minimise))
     scales = " and ".join(dict.fromkeys(pair.scale for pair in pairs))
     if by_items(plan, infos, claim):
-        effects, tasks = zip(*(_by_items(pair, rules, claim.rule) for pair in pairs), strict=True)
-        whole = stats.mean_effect(effects)
+        effects, tasks = zip(*(_by_items(pair, claim.rule) for pair in pairs), strict=True)
+        whole = stats.mean_effect(effects, level)
         if claim.rule == "every_seed":
             whole = whole.no_surer_than(max(effect.p for effect in effects))
         return Contrast(whole, scales, item_unit(infos), list(tasks))
     differences = [_differences(pair) for pair in pairs]
     shown = [
-        replace(_task_gain(pair, stats.arms([each])), differences=np.asarray(each.values).tolist())
+        replace(_task_gain(pair, stats.arms([each], level)), differences=np.asarray(each.values).tolist())
         for pair, each in zip(pairs, differences, strict=True)
     ]
-    across = stats.across_tasks(differences) if len(pairs) > 1 else None
-    return Contrast(stats.arms(differences), scales, "replicate", shown, across)
+    across = stats.across_tasks(differences, level) if len(pairs) > 1 else None
+    return Contrast(stats.arms(differences, level), scales, "replicate", shown, across)
 
 
 def _per_unit(scale: Scale, a: float, b: float) -> float:
@@ -165,11 +170,11 @@ def _differences(pair: Pair) -> stats.Differences:
     return stats.Differences(values, item_variance=variance, items=reference["unit"].nunique())
 
 
-def _by_items(pair: Pair, rules: Rules, rule: str) -> tuple[stats.Effect, TaskGain]:
+def _by_items(pair: Pair, rule: str) -> tuple[stats.Effect, TaskGain]:
     search, replicates = pair.better.first, range(len(pair.better.scores))
     reference, other = pair.items(replicates)
-    effect = rules.test(search, reference, other).scaled(pair.slope)
-    seeds = [_seed_gain(pair, rules, replicate) for replicate in replicates]
+    effect = pair.test(replicates)
+    seeds = [_seed_gain(pair, replicate) for replicate in replicates]
     if rule == "every_seed":
         agree = all((seed.estimate or 0) * effect.estimate > 0 for seed in seeds)
         effect = effect.no_surer_than(max(seed.p or 0 for seed in seeds) if agree else 1.0)
@@ -185,10 +190,10 @@ def _by_items(pair: Pair, rules: Rules, rule: str) -> tuple[stats.Effect, TaskGa
     )
 
 
-def _seed_gain(pair: Pair, rules: Rules, replicate: int) -> SeedGain:
+def _seed_gain(pair: Pair, replicate: int) -> SeedGain:
     reference, other = pair.items([replicate])
     only_than, only_better = stats.discordant(reference["score"], other["score"]) or (None, None)
-    gain = as_gain(rules.test(pair.better.first, reference, other).scaled(pair.slope))
+    gain = as_gain(pair.test([replicate]))
     return SeedGain(replicate=replicate, only_than=only_than, only_better=only_better, **vars(gain))
 
 

@@ -2,30 +2,45 @@
 
 from dataclasses import replace
 
-from truegain._core.events import BASELINE, Role
+from truegain._core.events import BASELINE, WINNER, Role
 from truegain._core.items import have_same_ids
-from truegain._core.results import BriefDecision, Decision
+from truegain._core.results import BriefDecision, Decision, Look
 from truegain._history import History, Search
-from truegain._stats import Effect
+from truegain._stats import Effect, units_needed
 from truegain._verdict import hypotheses
+from truegain._verdict.checks import failures, worst_of_each
+from truegain._verdict.checks.matchup import Matchup, Side
 from truegain._verdict.contrast import as_gain
 from truegain._verdict.holdout import holdout_items
-from truegain._verdict.rules import rules_of
+from truegain._verdict.rules import level_of, rules_of
 from truegain._verdict.sentences import on_hypothesis
 
 
 def decide(history: History) -> Decision:
-    if not history.plan.single:
-        return Decision(hypotheses=hypotheses.registered(history), exploratory=hypotheses.exploratory(history))
-    search = history.searches[0]
-    effect = gain_over(history, search, BASELINE)
+    look = Look(history.look.number, level_of(history)) if history.look else None
+    if history.plan.single:
+        return replace(_of_one_search(history, history.searches[0]), look=look)
+    return Decision(look=look, hypotheses=hypotheses.registered(history), exploratory=hypotheses.exploratory(history))
+
+
+def _of_one_search(history: History, search: Search) -> Decision:
+    rules, effect = rules_of(history), gain_over(history, search, BASELINE)
+    baseline, winner = (Side(history, search, role, f"the {role.name}") for role in (BASELINE, WINNER))
+    checks = worst_of_each(rules.checks(Matchup(history, baseline, winner, level_of(history), by_items=True)))
     references = {
         role.reference: as_gain(gain_over(history, search, role))
         for role, stored in search.closing.items()
         if role.name == "reference" and stored.split.part == "holdout"
     }
-    confirmed = effect is not None and rules_of(history).verdict(effect, effect.p, None) == "supported"
-    return Decision(gain=as_gain(effect), confirmed=confirmed, references=references)
+    decision = Decision(gain=as_gain(effect), checks=checks, references=references)
+    if failures(checks):
+        return replace(decision, conclusion="invalid")
+    if effect is None:
+        return decision
+    conclusion = rules.conclusion(effect, effect.p, None)
+    confirmed = rules.verdict(effect, effect.p, None) == "supported"
+    needed = units_needed(effect) if conclusion == "cannot tell" else None
+    return replace(decision, conclusion=conclusion, confirmed=confirmed, units_needed=needed)
 
 
 def recorded(history: History) -> Decision:
@@ -35,7 +50,7 @@ def recorded(history: History) -> Decision:
     # Format 1 kept the verdicts and their figures. What stands beside them is computed by its rules.
     brief, whole = history.decision, decide(history)
     claims = [replace(claim, **vars(kept)) for claim, kept in zip(whole.hypotheses, brief.hypotheses, strict=True)]
-    worded = [replace(claim, sentence=on_hypothesis(claim)) for claim in claims]
+    worded = [replace(claim, sentence=on_hypothesis(claim, level_of(history))) for claim in claims]
     return replace(whole, gain=brief.gain, confirmed=brief.confirmed, hypotheses=worded)
 
 
@@ -44,4 +59,4 @@ def gain_over(history: History, search: Search, role: Role) -> Effect | None:
     reference, winner = holdout_items(history, search, role), holdout_items(history, search)
     if reference is None or winner is None or not have_same_ids(reference, winner):
         return None
-    return rules_of(history).test(search, reference, winner.loc[reference.index])
+    return rules_of(history).test(search, reference, winner.loc[reference.index], level_of(history))

@@ -1,14 +1,17 @@
 """What the holdout says of one search."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
-from truegain._core.events import BASELINE, FINAL, WINNER, Role, Stored
+from truegain._core.events import BASELINE, FINAL, WINNER, Role
 from truegain._core.items import Items
 from truegain._core.records import Outcome, TaskInfo
+from truegain._core.stored import Stored
 from truegain._history import History, Search
+from truegain._options import Json
 
 
 def outcomes(search: Search, role: Role = WINNER) -> list[Stored]:
@@ -45,6 +48,7 @@ class SearchFindings:
 
     _history: History
     _search: Search
+    is_deciding: bool = False  # the checks see the holdout just before the decision is on record
 
     @property
     def arm(self) -> str:
@@ -53,6 +57,11 @@ class SearchFindings:
     @property
     def info(self) -> TaskInfo:
         return self._search.info
+
+    @cached_property
+    def diagnostics(self) -> Json:
+        name = self._search.diagnostics
+        return dict(json.loads(self._history.ledger.text(name))) if name else {}
 
     @cached_property
     def baseline(self) -> Outcome | None:
@@ -67,7 +76,7 @@ class SearchFindings:
         return self._outcome(FINAL)
 
     def _outcome(self, role: Role) -> Outcome | None:
-        found = outcomes(self._search, role) if self._history.finished else []
+        found = outcomes(self._search, role) if self.is_deciding or self._history.finished else []
         if not found:
             return None
         return replace(self._history.store.outcome(found[0]), items=holdout_items(self._history, self._search, role))

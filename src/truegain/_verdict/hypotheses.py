@@ -2,26 +2,41 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
+from truegain._core.events import WINNER
 from truegain._core.results import Claim, Comparison
 from truegain._history import History
 from truegain._plan.plan import Hypothesis
 from truegain._plan.setup import has_holdout
 from truegain._stats import Effect, holm
-from truegain._verdict.contrast import Contrast, Missing, as_gain, contrast
-from truegain._verdict.rules import rules_of
+from truegain._verdict.checks import failures, worst_of_each
+from truegain._verdict.checks.matchup import Matchup, Side
+from truegain._verdict.contrast import Contrast, Missing, as_gain, by_items, contrast
+from truegain._verdict.rules import level_of, rules_of
 from truegain._verdict.sentences import on_hypothesis
 
 
 def registered(history: History) -> list[Claim]:
-    claims = []
-    for comparison, effect in _compared(history, history.plan.hypothesis):
-        verdict = "not supported"
-        if effect and comparison.p_holm is not None:
-            verdict = rules_of(history).verdict(effect, comparison.p_holm, comparison.margin)
-        claim = Claim(**vars(comparison), verdict=verdict)
-        claims.append(replace(claim, sentence=on_hypothesis(claim)))
+    plan, rules, claims = history.plan, rules_of(history), []
+    for hypothesis, (comparison, effect) in zip(plan.hypothesis, _compared(history, plan.hypothesis), strict=True):
+        checks = worst_of_each(check for each in _matchups(history, hypothesis) for check in rules.checks(each))
+        claim = Claim(**vars(comparison), verdict="not supported", conclusion="cannot tell", checks=checks)
+        if failures(checks):
+            claim = replace(claim, conclusion="invalid")
+        elif effect and claim.p_holm is not None:
+            found = effect, claim.p_holm, claim.margin
+            claim = replace(claim, verdict=rules.verdict(*found), conclusion=rules.conclusion(*found))
+        claims.append(replace(claim, sentence=on_hypothesis(claim, level_of(history))))
     return claims
+
+
+def _matchups(history: History, claim: Hypothesis) -> Iterator[Matchup]:
+    for task, better, than in product(history.plan.tasks, claim.better, claim.than):
+        for pair in zip(history.select(task, than), history.select(task, better), strict=True):
+            reference, other = (Side(history, search, WINNER, f"the arm {search.arm}") for search in pair)
+            on_items = by_items(history.plan, [other.search.info], claim)
+            yield Matchup(history, reference, other, level_of(history), on_items)
 
 
 def exploratory(history: History) -> list[Comparison]:

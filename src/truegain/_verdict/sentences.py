@@ -1,15 +1,15 @@
 """Verdicts as sentences, the same in the terminal, the report and the JSON."""
 
 import math
+from collections.abc import Sequence
 
-from truegain._core.results import Claim, Cost, Reference, SearchResult
+from truegain._core.records import Check
+from truegain._core.results import Claim, Cost, Look, Reference, SearchResult
 from truegain._stats import ALPHA
-from truegain._text import counted, number, on_interval, p_value
+from truegain._text import counted, listed, number, on_interval, p_value
+from truegain._verdict.checks import failures, objections
 
-ONE_LOOK = "This holds for one look at the holdout."
 SEALED = "The search is unfinished, so the holdout is still sealed."
-# From the half-width of a 95% interval to the gain that is found four times in five.
-DETECTABLE = 2.8 / 1.96
 
 
 def on_search(result: SearchResult, failure: str | None, unit: str) -> str:
@@ -17,23 +17,52 @@ def on_search(result: SearchResult, failure: str | None, unit: str) -> str:
     moved = f"{result.metric} went from {before} to {number(result.best.holdout)}"
     if failure:
         return f"Not confirmed: {failure}."
+    if result.conclusion == "invalid":
+        return f"Invalid: on the holdout, {moved}, but {_on_failures(result.checks)}."
     if gain.estimate is None or gain.p is None:
         return "Nothing is confirmed, because no holdout was kept. The search's own figure is optimistic."
     if result.winner == 0:
         return f"No gain: the starting candidate stays, with {result.metric} {before} on the holdout."
     if gain.interval is None:
         return f"Cannot tell: {moved}, but that is one observation, and a test needs several."
+    level = result.look.level if result.look else ALPHA
     sample = "" if unit == "item" else f", over {counted(gain.n or 0, unit)}"
-    figures = f"{on_interval(gain.interval)}, p = {p_value(gain.p)}{sample}"
+    figures = f"{on_interval(gain.interval, level)}, p = {p_value(gain.p)}{sample}"
     found = f"on the holdout, {moved}, a gain of {number(gain.estimate, 3)} ({figures})"
-    if gain.p < ALPHA:
-        return f"{'Confirmed' if result.confirmed else 'The winner is worse'}: {found}. {ONE_LOOK}"
-    low, high = gain.interval
-    if low * high > 0:
-        return f"Cannot tell: {found}. The interval is approximate, and the exact p-value decides."
-    is_spread = high > low and gain.method != "sign test"
-    size = f" a gain below about {number((high - low) / 2 * DETECTABLE, 2)} from chance" if is_spread else ""
-    return f"Cannot tell: {found}. The holdout is too small to tell{size}."
+    if result.confirmed:
+        doubts = len(objections(result.checks))
+        opening = f"Confirmed, with {counted(doubts, 'doubt')}" if doubts else "Confirmed"
+        return f"{opening}: {found}.{_on_look(result.look)}"
+    if gain.p < level:
+        return f"The winner is worse: {found}.{_on_look(result.look)}"
+    return f"Cannot tell: {found}.{_on_look(result.look)} {_on_settling(result, unit)}"
+
+
+def on_checks(checks: Sequence[Check]) -> list[str]:
+    """One line if all is well, and otherwise a line for each that is not."""
+    passed = sum(check.status == "passed" for check in checks)
+    lines = [f"{check.status.title()} ({check.name}): {check.message}" for check in objections(checks)]
+    return lines or ([f"All {passed} checks that apply have passed."] if passed else [])
+
+
+def _on_failures(checks: Sequence[Check]) -> str:
+    names = [check.name for check in failures(checks)]
+    return f"the check{'s' if len(names) > 1 else ''} {listed(names)} failed, so that shows nothing"
+
+
+def _on_look(look: Look | None) -> str:
+    if look is None:
+        return " This holds for one look at the holdout."
+    return (
+        f" This is look {look.number} at this holdout, so p must be below {look.level:.2g}." if look.number > 1 else ""
+    )
+
+
+def _on_settling(result: SearchResult, unit: str) -> str:
+    if result.units_needed:
+        needed = counted(result.units_needed, f"held-out {unit}")
+        return f"If that gain is real, about {needed} would settle it, and there were {result.gain.n:,}."
+    return "No gain was seen that more items would be likely to confirm."
 
 
 def on_reference(reference: Reference, metric: str) -> str:
@@ -48,10 +77,12 @@ def on_reference(reference: Reference, metric: str) -> str:
     return f"For comparison, {scored} on the holdout. The winner {standing} it (p = {p_value(gain.p)})."
 
 
-def on_hypothesis(claim: Claim) -> str:
+def on_hypothesis(claim: Claim, level: float) -> str:
     better, than = " + ".join(claim.better), " + ".join(claim.than)
     if claim.missing or claim.estimate is None:
         return f"Not supported: there is no test, because {claim.missing}."
+    if claim.conclusion == "invalid":
+        return f"Invalid: {better} was set against {than}, but {_on_failures(claim.checks)}."
     finding = {
         "supported": f"Supported: {better} is better than {than}",
         "contradicted": f"Contradicted: {better} is worse than {than}",
@@ -60,6 +91,9 @@ def on_hypothesis(claim: Claim) -> str:
             f"Not supported: this study cannot tell {better} from {than}, which does not make them the same"
         ),
     }[claim.verdict]
+    if claim.verdict != "equivalent" and claim.conclusion == "no worse":
+        lower = ", though measurably lower" if claim.verdict == "contradicted" else ""
+        finding = f"No worse{lower}: {better} is within the margin of {claim.margin} of {than}, or better"
     if claim.metric:
         finding += f" (judged by {claim.metric})"
     size = f"The {claim.scale} is {number(claim.estimate, 3)}"
@@ -67,7 +101,8 @@ def on_hypothesis(claim: Claim) -> str:
         ratio = math.exp(-max(claim.estimate, -100))
         change = f"{abs(1 - ratio):.1%} {'lower' if ratio <= 1 else 'higher'}"
         size = f"Its {claim.metric or 'score'} is {change}, a log ratio of {number(claim.estimate, 3)}"
-    return f"{finding}. {size} ({on_interval(claim.interval)}, Holm p = {p_value(claim.p_holm)}, n = {claim.n})."
+    figures = f"{on_interval(claim.interval, level)}, Holm p = {p_value(claim.p_holm)}, n = {claim.n}"
+    return f"{finding}. {size} ({figures})."
 
 
 def on_cost(cost: Cost) -> str:

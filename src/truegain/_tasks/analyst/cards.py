@@ -87,7 +87,7 @@ def shipped_cards(only: Sequence[str], each: int) -> tuple[list[Card], list[str]
 
 
 def own_cards(name: str, context: Context) -> Iterator[Card]:
-    rows = read_table(context.file(name), text=True, rules=context.rules)
+    rows = read_table(context.data(name), text=True, rules=context.rules)
     fields = {key: column(rows, key, "card") for key in ("question", "table")}
     optional = ("id", "answer", "solution", "format", "tolerance", "template", "topic")
     fields |= {key: found[0] for key in optional if (found := matches(key, rows))}
@@ -99,7 +99,7 @@ def own_cards(name: str, context: Context) -> Iterator[Card]:
             tolerance = float(cells.get("tolerance", TOLERANCE))
         except ValueError:
             raise BadInput(f"{name}: the tolerance of card {number} is not a number such as 0.01.") from None
-        table = read_table(context.file(str(PurePath(name).parent / cells["table"])), rules=context.rules)
+        table = read_table(context.data(str(PurePath(name).parent / cells["table"])), rules=context.rules)
         problem = Problem(
             table,
             cells["question"],

@@ -47,6 +47,7 @@ class AnalystOptions(FrozenOptions):
 
 class AnalystTask(BaseTask):
     libraries = (*BaseTask.libraries, "lightgbm", "shap", "statsmodels")
+    takes_turns = True
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")
@@ -72,6 +73,9 @@ class AnalystTask(BaseTask):
         return _ShippedProposer()
 
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        return self.evaluate_in_turns(candidate, split, lambda: None)
+
+    def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
         source = candidate.text
         sessions: list[Session] = []
         answered: list[Item] = []
@@ -82,7 +86,7 @@ class AnalystTask(BaseTask):
                     Session(self._sandbox, source, given, self._options, self._client, draw_of(split), self._agent)
                 )
                 sessions[-1].learn(self._of(learn), self._mark)
-                sessions[-1].answer(self._of(score))
+                sessions[-1].answer(self._of(score), turn)
                 answered += self._of(score)
         except CandidateFault as fault:
             return outcome.failed(sessions, fault)
@@ -91,6 +95,9 @@ class AnalystTask(BaseTask):
         topics = [self._cards[item.id].topic for item in answered]
         steps = [trace.steps for session in sessions for trace in session.traces]
         return replace(found, items=found.items.assign(topic=topics, template=[i.unit for i in answered], steps=steps))
+
+    def holdout_keys(self, replicate: int, seed: int) -> list[str]:
+        return [card.text for card in self._cards.values() if card.template in self._held]
 
     def _folds(self, split: Split) -> list[tuple[list[str], list[str]]]:
         if split.part == "holdout" and self._open:

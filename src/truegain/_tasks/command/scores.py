@@ -17,12 +17,14 @@ class Item(NamedTuple):
     id: str
     unit: str
     score: float
+    mishap: str
 
 
 class Printed(NamedTuple):
     score: float
     items: list[Item]
     feedback: str
+    overall: float | None  # a score for all that was printed beside the items' own
 
 
 def read_scores(output: str) -> Printed:
@@ -34,7 +36,7 @@ def read_scores(output: str) -> Printed:
         raise Unreadable("the command printed no score: no line is a number or a JSON object with a score")
     scores = [_score(record) for record in items or overall[-1:]]
     rows = [
-        Item(str(item["id"]), str(item.get("unit", item["id"])), score)
+        Item(str(item["id"]), str(item.get("unit", item["id"])), score, "failed" if item.get("error") else "")
         for item, score in zip(items, scores, strict=False)
     ]
     if len({row.id for row in rows}) < len(rows):
@@ -42,7 +44,10 @@ def read_scores(output: str) -> Printed:
     feedback = [
         f"{r['id']}: {r['feedback']}" if "id" in r else str(r["feedback"]) for r in records if r.get("feedback")
     ]
-    return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS])
+    # Only after the items, since a bare number before them is as likely to be a count.
+    last = records[-1]["score"] if items and overall and records[-1] is overall[-1] else None
+    beside = float(last) if isinstance(last, int | float) and abs(last) < 1e100 else None
+    return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS], beside)
 
 
 def _record(line: str) -> Json | None:

@@ -17,9 +17,10 @@ from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Split, 
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput, Outage
 from truegain._llm.secrets import distinctive, redact, secrets_in
-from truegain._options import OneOrMore, Options
+from truegain._options import Json, OneOrMore, Options
 from truegain._sandbox import TRY_LATER
 from truegain._tasks.command.scores import Unreadable, read_scores
+from truegain._tasks.command.views import DRAWS_ITEMS, OVERALL
 
 OUTPUT_CHARACTERS = 20_000
 PLACEHOLDERS = ("{file}", "{split}", "{seed}", "{python}")
@@ -53,6 +54,7 @@ class CommandTask(BaseTask):
                 raise BadInput(f"The command must hold {needed}, or it cannot tell what to score.")
         for name in chosen.frozen:
             context.file(name)
+        self.identity = f"{Path(chosen.file).name}: {chosen.command}"
         self.info = TaskInfo(
             instructions=chosen.instructions or f"Improve {Path(chosen.file).name}. A command scores it.",
             baseline=context.text(chosen.file),
@@ -78,15 +80,20 @@ class CommandTask(BaseTask):
                     else f"exited with code {code}"
                 )
                 raise Unreadable(f"the command {ending}")
-            score, items, feedback = read_scores(printed)
+            score, items, feedback, overall = read_scores(printed)
             if self._options.items and not items:
                 raise Unreadable("the command printed no per-item scores")
         except Unreadable as flaw:
             return Outcome(error=str(flaw), evidence=tuple(evidence))
         if items and not self._options.items:
             raise BadInput("The command prints per-item scores. Set `items` to the number of items in its holdout.")
-        evidence += [Evidence("feedback", "feedback.txt", feedback)] * bool(feedback)
-        return Outcome(score, items=pd.DataFrame(items) if items else None, evidence=tuple(evidence))
+        if feedback:
+            evidence.append(Evidence("feedback", "feedback.txt", feedback))
+        files = {} if overall is None else {OVERALL: repr(overall)}
+        return Outcome(score, items=pd.DataFrame(items) if items else None, evidence=tuple(evidence), files=files)
+
+    def diagnostics(self) -> Json:
+        return {DRAWS_ITEMS: any(each in word for word in self._command for each in ("{split}", "{seed}"))}
 
     def _run(self, source: str, split: Split) -> tuple[int | None, str, str]:
         env = {k: v for k, v in os.environ.items() if k in self._options.env or not secrets_in({k: v})}

@@ -67,6 +67,7 @@ def scored(
         warnings=tuple(warnings),
         confinement=confinement(),
         usage=_usage(sessions),
+        served=_served(sessions),
     )
 
 
@@ -82,6 +83,11 @@ def _usage(sessions: Sequence[Session]) -> Usage:
     return sum((session.usage for session in sessions), Usage())
 
 
+def _served(sessions: Sequence[Session]) -> tuple[tuple[str, str], ...]:
+    traces = [trace for session in sessions for trace in (session.learning, *session.traces)]
+    return tuple(sorted({each for trace in traces for each in trace.served}))
+
+
 def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[str, str | float]:
     prompt, reply = trace.calls[-1] if trace.calls else ("", "")
     half = KEPT_CHARACTERS // 2
@@ -95,6 +101,8 @@ def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[s
         "prompt": prompt if len(prompt) <= KEPT_CHARACTERS else f"{prompt[:half]}\n[…]\n{prompt[-half:]}",
         "reply": clipped(reply, KEPT_CHARACTERS),
         "input_tokens": trace.usage.input_tokens,
+        "output_tokens": trace.usage.output_tokens,
+        "mishap": trace.mishap,
     }
 
 

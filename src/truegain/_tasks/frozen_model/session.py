@@ -12,7 +12,7 @@ from typing import Any
 
 from truegain._core.hashing import digest
 from truegain._core.records import Split, Usage
-from truegain._llm import Client, Prompt, PromptTooLong
+from truegain._llm import Client, ModelSpec, Prompt, PromptTooLong
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.frozen_model.item import Item
@@ -38,6 +38,8 @@ class Trace:
     cost: Usage = field(default_factory=Usage)  # with the repeats and probes that the server made necessary
     steps: int = 0
     cut_off: bool = False  # its last reply stopped at the token limit
+    mishap: str = ""  # of the first call that had one
+    served: set[tuple[str, str]] = field(default_factory=set)
     _asked: Counter[str] = field(default_factory=Counter)
 
     def complete(self, prompt: Prompt) -> str:
@@ -48,6 +50,9 @@ class Trace:
         self.calls.append((text, reply.text))
         self.usage, self.cut_off = self.usage + reply.usage, reply.cut_off
         self.cost += reply.cost
+        self.mishap = self.mishap or reply.mishap
+        if reply.served_by:
+            self.served.add(_service(self.client.spec, reply.served_by))
         return reply.text
 
 
@@ -110,14 +115,14 @@ class Session:
             finally:
                 self.output = guest.output
 
-    def answer(self, items: Sequence[Item]) -> None:
+    def answer(self, items: Sequence[Item], turn: Callable[[], None] = lambda: None) -> None:
         """An item that fails is wrong. The trial fails if all do, or if several end the process."""
         self.items, self.traces = items, [Trace(self._client, self._draw) for _ in items]
         waiting, stop = iter(list(zip(items, self.traces, strict=True))), threading.Event()
         count = min(self._client.spec.concurrency, MOST_GUESTS, len(items))
         pool = ThreadPoolExecutor(count)
         try:
-            workers = [pool.submit(self._work, waiting, stop) for _ in range(count)]
+            workers = [pool.submit(self._work, waiting, stop, turn) for _ in range(count)]
             failures = [failure for worker in workers if (failure := worker.exception())]
         finally:
             stop.set()
@@ -145,7 +150,7 @@ class Session:
         except CandidateFault:
             return True
 
-    def _work(self, waiting: Iterator[tuple[Item, Trace]], stop: threading.Event) -> None:
+    def _work(self, waiting: Iterator[tuple[Item, Trace]], stop: threading.Event, turn: Callable[[], None]) -> None:
         try:
             with ExitStack() as stack:
                 guest = None
@@ -161,6 +166,7 @@ class Session:
                             given=self._task,
                             state=self.state,
                         )
+                    turn()
                     self._answer_one(guest, *pair)
                     if pair[1].fault and self._deaths() > MOST_DEATHS:
                         stop.set()
@@ -175,6 +181,8 @@ class Session:
             trace.answer = str(self._call(guest.call_in_copy, trace, [item], "predict", input=item.input))
         except CandidateFault as fault:
             trace.fault = fault
+            if fault.how.startswith("timed out"):  # which a busy machine can cause
+                trace.mishap = "timed out"
 
     def _deaths(self) -> int:
         return sum(not trace.fault.was_raised for trace in self.traces if trace.fault)
@@ -231,6 +239,13 @@ class Session:
 def draw_of(split: Split) -> str:
     """Each replicate and repeat asks the model afresh. Candidates within one share the same prompt's reply."""
     return f"{split.seed}/{split.replicate}/{split.draw}"
+
+
+def _service(spec: ModelSpec, served_by: str) -> tuple[str, str]:
+    """What the plan asks for, and what answered. An address from the environment can change between commands."""
+    if spec.base_url:
+        return f"{spec.model} at {spec.endpoint}", served_by
+    return spec.model, f"{served_by} at {spec.endpoint}"
 
 
 def _json(raw: Any) -> Any:

@@ -14,5 +14,6 @@ COMMAND_LINE = CommandLine(
         LEARNING,
     ),
     has_frozen_model=True,
-    when_scoring={"holdout": 0},
+    # With no file to score, it takes the items that a search would select on, and leaves the holdout sealed.
+    when_scoring=lambda options: {"holdout": 0} if "val" in options else {},
 )

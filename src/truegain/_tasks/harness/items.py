@@ -1,7 +1,7 @@
 """Labelled items, and their split into training, validation and test."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -13,6 +13,7 @@ from truegain._errors import BadInput
 from truegain._tables import column, read_tables
 from truegain._tables.formats import cell_text
 from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.harness import splitting, v1
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._text import counted
 
@@ -31,7 +32,7 @@ class Splits:
 
 
 def read_splits(options: HarnessOptions, context: Context) -> Splits:
-    table = read_tables(map(context.file, options.data), text=True, rules=context.rules)
+    table = read_tables(map(context.data, options.data), text=True, rules=context.rules)
     target = column(table, options.target, "target")
     columns = [column(table, name, "input") for name in options.input] or [c for c in table if c != target]
     if target in columns:
@@ -39,11 +40,12 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     if not options.input and len(columns) != 1:
         raise BadInput(f"Name the column to ask the model about with --input. The file has: {', '.join(table)}.")
     warnings: list[str] = []
+    rules = v1 if context.rules == 1 else splitting
 
     def read(name: str, paths: Sequence[str]) -> list[Item]:
-        own = table if name == "train" else read_tables(map(context.file, paths), text=True, rules=context.rules)
+        own = table if name == "train" else read_tables(map(context.data, paths), text=True, rules=context.rules)
         try:
-            items = list(_items(name, inputs(own, columns), _texts(own, target, "target")))
+            items = list(_items(name, inputs(own, columns), _texts(own, target, "target"), rules.unit_of))
         except BadInput as error:
             raise BadInput(f"{Path(paths[0]).name}: {error}") from None
         if not 0 < len(items) <= MAX_ITEMS:
@@ -53,9 +55,11 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
         return items
 
     train = read("train", options.data)
-    train, test = (train, read("test", [options.test])) if options.test else _carve(train, options.holdout * len(train))
+    train, test = (train, read("test", [options.test])) if options.test else rules.hold_out(train, options.holdout)
+    if options.holdout and not test:
+        warnings.append("There are so few items that none fell into the holdout, so nothing can be confirmed.")
     wanted = min(VALIDATION_SHARE * len(train), MOST_VALIDATION_ITEMS)
-    train, val = (train, read("val", [options.val])) if options.val else _carve(train, wanted)
+    train, val = (train, read("val", [options.val])) if options.val else rules.carve(train, wanted)
     if not train or not val:
         raise BadInput("Too few items: there must be some to learn from and others to validate on.")
     if (options.train_size or 0) > len(train):
@@ -81,18 +85,10 @@ def _texts(table: pd.DataFrame, name: str, role: str) -> list[str]:
     return [text.encode(errors="replace").decode().strip() for text in texts]
 
 
-def _items(split: str, texts: list[str], answers: list[str]) -> Iterator[Item]:
+def _items(split: str, texts: list[str], answers: list[str], unit_of: Callable[[str], str]) -> Iterator[Item]:
     for number, (text, answer) in enumerate(zip(texts, answers, strict=True), 1):
         if text and answer:
-            yield Item(f"{split}-{number}", text, answer, " ".join(text.casefold().split()))
-
-
-def _carve(items: list[Item], wanted: float) -> tuple[list[Item], list[Item]]:
-    """The rest, and about so many items. Items with the same input stay together."""
-    taken: set[str] = set()
-    units = list(dict.fromkeys(item.unit for item in shuffled(items, "split")))
-    taken.update(units[: round(wanted * len(units) / max(len(items), 1))])
-    return [item for item in items if item.unit not in taken], [item for item in items if item.unit in taken]
+            yield Item(f"{split}-{number}", text, answer, unit_of(text))
 
 
 def _overlaps(**splits: list[Item]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The harness task: labelled items, a frozen model, and the code between them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,8 @@ STRAY_SHARE = 0.2  # of answers that are no label, above which the user is told
 
 
 class HarnessTask(BaseTask):
+    takes_turns = True
+
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = HarnessOptions.parse(options, "The harness task")
         if chosen.seeds and len(chosen.seeds) != context.replicates:
@@ -62,6 +64,9 @@ class HarnessTask(BaseTask):
         return MechanismProposer(v1.read_cues if self._rules == 1 else read_cues)
 
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        return self.evaluate_in_turns(candidate, split, lambda: None)
+
+    def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
         source = candidate.text
         session, train = self._session(source, split), self._training(split)
         items = self._splits.test if split.part == "holdout" else self._splits.val
@@ -71,14 +76,21 @@ class HarnessTask(BaseTask):
             session.learn(train, self._mark)
             if split.part == "final":
                 return outcome.learned(session)
-            session.answer(items)
+            session.answer(items, turn)
         except CandidateFault as fault:
             return outcome.failed([session], fault)
         found = outcome.scored([session], items, self._mark, source)
         found = replace(found, warnings=(*found.warnings, *self._strays([trace.answer for trace in session.traces])))
-        if split.part == "holdout" and self._marker.labels and found.items is not None:
-            return replace(found, items=found.items.join(prompt_contents(session, train, items, self._marker)))
-        return found
+        if split.part != "holdout" or found.items is None:
+            return found
+        searched = {item.unit for item in (*train, *self._splits.val)}
+        table = found.items.assign(seen=[item.unit in searched for item in items])
+        if self._marker.labels:
+            table = table.join(prompt_contents(session, train, items, self._marker))
+        return replace(found, items=table)
+
+    def holdout_keys(self, replicate: int, seed: int) -> list[str]:
+        return [item.unit for item in self._splits.test]
 
     def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         if "memory.json" not in files:

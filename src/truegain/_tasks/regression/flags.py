@@ -15,6 +15,6 @@ COMMAND_LINE = CommandLine(
         Flag("reader", "MODEL", "Quiz this model, at --base-url, on each printed model.", names_model=True),
         Flag("judge", "MODEL", "Have this model, at --base-url, rate each printed model.", names_model=True),
     ),
-    when_scoring={"holdout": 0},
+    when_scoring=lambda options: {"holdout": 0},
     when_trading_off={"front": True},
 )

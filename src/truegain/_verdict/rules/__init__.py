@@ -10,7 +10,7 @@ from truegain._verdict.rules.protocol import Rules
 from truegain._verdict.rules.v1 import Version1
 from truegain._verdict.rules.v2 import Version2
 
-__all__ = ["NEWEST", "VERSIONS", "Rules", "rules_of"]
+__all__ = ["NEWEST", "VERSIONS", "Rules", "level_of", "rules_of"]
 
 VERSIONS: dict[int, Rules] = {1: Version1(), 2: Version2()}
 NEWEST = max(VERSIONS)
@@ -21,3 +21,8 @@ def rules_of(history: History) -> Rules:
     if version not in VERSIONS:
         raise BadInput(f"{history.ledger.folder} follows the rules of a newer truegain. Upgrade truegain to open it.")
     return VERSIONS[version]
+
+
+def level_of(history: History) -> float:
+    """At which this run's look at its holdout is tested."""
+    return rules_of(history).level(history.look.number if history.look else 1)

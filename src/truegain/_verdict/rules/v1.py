@@ -4,19 +4,28 @@ from collections.abc import Sequence
 
 from truegain._core.hashing import canonical, digest
 from truegain._core.items import Items
-from truegain._core.records import Brief, Metric, TaskInfo
-from truegain._core.results import Scale
+from truegain._core.records import Brief, Check, Metric, TaskInfo
+from truegain._core.results import Conclusion, Scale
+from truegain._core.stored import Stored
 from truegain._history import Search, Trial
 from truegain._history.store import Files
 from truegain._metrics import RootMean
 from truegain._plan.plan import Hypothesis
 from truegain._stats import Effect, paired, paired_rmse
+from truegain._verdict.checks.matchup import Matchup
 
 LEVEL = 0.05
+CONCLUSIONS: dict[str, Conclusion] = {
+    "supported": "better",
+    "contradicted": "worse",
+    "equivalent": "no worse",
+    "not supported": "cannot tell",
+}
 
 
 class Version1:
     statements: Sequence[str] = ()  # no new plan is made under it, and a stored one holds its own
+    counts_looks = False
 
     def shown_score(self, trial: Trial) -> float | None:
         return trial.score
@@ -37,6 +46,15 @@ class Version1:
         fit = [trial for trial in search.trials if trial.status == "ok"]
         return max(fit, key=lambda trial: sign * (trial.score or 0), default=search.trials[0])
 
+    def as_winner(self, held_out: Stored) -> Stored:
+        return held_out
+
+    def level(self, look: int) -> float:
+        return LEVEL
+
+    def checks(self, matchup: Matchup) -> list[Check]:
+        return []
+
     def planned_scale(self, claim: Hypothesis, infos: Sequence[TaskInfo]) -> Scale | None:
         return None
 
@@ -45,7 +63,7 @@ class Version1:
             return "log ratio"
         return "difference" if tasks == 1 or 0 <= min(scores) <= max(scores) <= 1 else "relative difference"
 
-    def test(self, search: Search, reference: Items, other: Items) -> Effect:
+    def test(self, search: Search, reference: Items, other: Items, level: float) -> Effect:
         info, before, after, units = search.info, reference["score"], other["score"], reference["unit"]
         if info.repeats and before.nunique() == after.nunique() == 1:
             units = [""] * len(units)
@@ -59,3 +77,6 @@ class Version1:
         if margin and effect.interval90 and -margin < effect.interval90[0] < effect.interval90[1] < margin:
             return "equivalent"
         return "not supported"
+
+    def conclusion(self, effect: Effect, p: float, margin: float | None) -> Conclusion:
+        return CONCLUSIONS[self.verdict(effect, p, margin)]

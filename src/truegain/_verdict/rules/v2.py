@@ -1,25 +1,46 @@
 """Version 2: the rules of every new run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from truegain._core.hashing import canonical, digest
 from truegain._core.items import Items
-from truegain._core.records import Brief, Metric, TaskInfo
-from truegain._core.results import Scale
+from truegain._core.records import Brief, Check, Metric, TaskInfo
+from truegain._core.results import Conclusion, Scale
+from truegain._core.stored import Stored
 from truegain._history import Search, Trial
 from truegain._plan.plan import Hypothesis
-from truegain._stats import ALPHA, Effect, verdict
+from truegain._stats import Effect, conclusion, look_level, verdict
+from truegain._verdict.checks import conditions, sample
+from truegain._verdict.checks.matchup import Matchup
+from truegain._verdict.holdout import SearchFindings
+
+CHECKS = (
+    conditions.both_scored,
+    conditions.same_model,
+    conditions.same_code,
+    conditions.even_mishaps,
+    conditions.frozen_files,
+    sample.unseen_items,
+    sample.holdout_size,
+    sample.items_make_score,
+    sample.enough_units,
+    sample.look,
+)
 
 
 class Version2:
+    counts_looks = True
     statements: Sequence[str] = (
         "The winner is the earliest trial with the best search score among those that may win.",
         "The holdout is scored once, after every search has ended.",
-        "A winner that fails on the holdout scores as its baseline. No search is left out.",
+        "A winner that fails or is barred on the holdout scores as its baseline. No search is left out.",
         "Differences are paired, and totalled by unit: exact McNemar for 0/1 items, otherwise a t-test.",
         "A score that is no mean is tested by swapping the two sides' items, unit by unit.",
         "Arms are compared by the larger p of a t-test corrected for shared rows and a sign-flip test.",
-        "Tests are two-sided at 0.05, after Holm's correction over the hypotheses.",
+        "Tests are two-sided, after Holm's correction over the hypotheses.",
+        "The first look at a holdout is tested at 0.05, and look k at 0.05 / (k (k - 1)).",
+        "A check that fails makes the conclusion invalid.",
         "Equivalence needs the 90% interval inside the registered margin, on the registered scale.",
     )
 
@@ -33,7 +54,22 @@ class Version2:
         return digest(canonical([brief.instructions, brief.facts, brief.parent, brief.trials_left, history_hash]))
 
     def winner(self, search: Search) -> Trial:
+        if search.inheritance and not search.spent:  # it is only being confirmed afresh
+            return search.trials[search.inheritance.winner]
         return search.leader
+
+    def as_winner(self, held_out: Stored) -> Stored:
+        return replace(held_out, score=None, error=f"it is barred: {held_out.barred}") if held_out.barred else held_out
+
+    def level(self, look: int) -> float:
+        return look_level(look)
+
+    def checks(self, matchup: Matchup) -> list[Check]:
+        found = [check(matchup) for check in CHECKS]
+        for search in {side.search.number: side.search for side in matchup.sides}.values():
+            views = matchup.history.frozen.views(search.task)
+            found += views.checks(SearchFindings(matchup.history, search, is_deciding=True))
+        return found
 
     def planned_scale(self, claim: Hypothesis, infos: Sequence[TaskInfo]) -> Scale:
         metrics = [claim.metric_in(info) for info in infos]
@@ -47,8 +83,11 @@ class Version2:
         assert planned
         return planned
 
-    def test(self, search: Search, reference: Items, other: Items) -> Effect:
-        return search.metric.test(reference, other, ALPHA)
+    def test(self, search: Search, reference: Items, other: Items, level: float) -> Effect:
+        return search.metric.test(reference, other, level)
 
     def verdict(self, effect: Effect, p: float, margin: float | None) -> str:
         return verdict(effect, p, margin)
+
+    def conclusion(self, effect: Effect, p: float, margin: float | None) -> Conclusion:
+        return conclusion(replace(effect, p=p), margin)

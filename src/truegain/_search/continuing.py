@@ -1,0 +1,72 @@
+"""`--continue-from`: a new run that takes over a finished search's trials, and nothing of its holdout."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from truegain._context import Context
+from truegain._core.events import Inherited
+from truegain._errors import BadInput
+from truegain._history import History, read
+from truegain._options import Json
+from truegain._plan.plan import Plan
+from truegain._plan.setup import Setups
+from truegain._search.changes import changes
+
+
+@contextmanager
+def earlier_search(folder: Path) -> Iterator[History]:
+    with read(folder) as earlier:
+        if not earlier.plan.single:
+            raise BadInput(f"{folder} is a study of several searches, and only one search can be continued.")
+        if not earlier.finished:
+            raise BadInput(f"{folder} is unfinished. Run its own command to resume it.")
+        if fault := next(earlier.ledger.faults(), None):
+            raise BadInput(f"The ledger in {folder} is damaged: {fault}.")
+        yield earlier
+
+
+def as_before(study: Json, folder: Path, *, keep_proposer: bool) -> tuple[Json, Path]:
+    """A study that names no task gets the earlier run's, and the folder that its paths start from."""
+    with earlier_search(folder) as earlier:
+        old, home = earlier.plan.model_dump(mode="json", exclude_defaults=True), earlier.frozen.home
+        arm = earlier.plan.arms[earlier.searches[0].arm].model_dump(mode="json", exclude_defaults=True)
+    kept = {"task": old["task"], "seed": old.get("seed", 0), "continue_from": os.path.relpath(folder.resolve(), home)}
+    prompts = old.get("prompts", {}) | study["prompts"]
+    if keep_proposer:
+        return study | kept | {"proposer": old.get("proposer", {}), "arm": {"search": arm}, "prompts": prompts}, home
+    of_the_task = {key: arm[key] for key in ("candidate", "task") if key in arm}
+    return study | kept | {"arm": {"search": of_the_task | study["arm"]["search"]}, "prompts": prompts}, home
+
+
+def check_same_task(earlier: History, plan: Plan, context: Context, setups: Setups) -> None:
+    """The old trials' scores must be ones that this run would give too."""
+    (setup,), (task,), (arm,) = setups.values(), plan.tasks, plan.arms
+    search = earlier.searches[0]
+    old = earlier.plan.task_of(search.task, search.arm) | {"kind": earlier.plan.kind_of(search.task)}
+    new = plan.task_of(task, arm) | {"kind": plan.kind_of(task)}
+    frozen = earlier.frozen.event.files
+    shared = {name: path for name, path in context.files.items() if name in frozen or name in str(new)}
+    differences = list(changes(old | {"seed": earlier.plan.seed}, new | {"seed": plan.seed}, frozen, shared))
+    if setup.start.hash != search.trials[0].candidate:
+        differences.append("the starting candidate is another")
+    if differences:
+        raise BadInput(
+            f"{earlier.ledger.folder} is another experiment: {'; '.join(differences[:5])}. "
+            "To continue it, undo that, or give --continue-from with no data and no flag of the task."
+        )
+
+
+def inheritance(earlier: History, history: History) -> Inherited:
+    """Copies the blobs that the old trials name. Those of the old holdout stay behind."""
+    search = earlier.searches[0]
+    trials = [trial for trial in search.trials if trial.done]
+    if len(trials) < len(search.trials):  # a cap cut its last step short
+        trials = search.trials[: next(trial.number for trial in search.trials if not trial.done)]
+    for trial in trials:
+        for name in earlier.store.blobs_of(trial):
+            history.ledger.put(earlier.ledger.get(name))
+    looks = earlier.look.number if earlier.look else 1
+    winner = search.best.number if search.best.number < len(trials) else 0
+    return Inherited(0, trials, winner, looks if search.best.number else looks - 1, earlier.ledger.head)

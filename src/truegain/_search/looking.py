@@ -1,0 +1,77 @@
+"""Counting a run's look at its holdouts, in the record that runs share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from truegain import _looks
+from truegain._core.events import BASELINE, WINNER, Looked
+from truegain._core.hashing import canonical, digest
+from truegain._core.items import are_row_numbers
+from truegain._history import History, Search
+from truegain._looks import Count, Holdout, Look
+from truegain._plan.setup import Setups, has_holdout
+from truegain._verdict.holdout import holdout_items
+
+
+def expected_number(history: History, setups: Setups, record: Path) -> int:
+    """Which look this will be, as far as is known before the holdout is opened."""
+    counts = [_looks.count(record, _holdout(history, setups, searches)) for searches in _by_task(history)]
+    return _looked(history, counts).number
+
+
+def take_look(history: History, setups: Setups, record: Path) -> Looked | None:
+    """None where no holdout was opened."""
+    counts = []
+    for searches in _by_task(history):
+        holdout = _holdout(history, setups, searches)
+        items = holdout_items(history, searches[0])
+        look = Look(
+            result=digest(canonical([_result(history, search) for search in searches]))[:16],
+            holdout=holdout.sketch,
+            items_shown=history.plan.single and items is not None and "input" in items,
+            baseline=(searches[0].trials[0].candidate or "")[-16:],
+        )
+        nothing_was_tested = history.plan.single and searches[0].best.number == 0
+        counts.append(_looks.count(record, holdout) if nothing_was_tested else _looks.add(record, holdout, look))
+    return _looked(history, counts) if counts else None
+
+
+def _by_task(history: History) -> list[list[Search]]:
+    groups = [[search for search in history.searches if search.task == task] for task in history.plan.tasks]
+    return [searches for searches in groups if has_holdout(searches[0].info)]
+
+
+def _looked(history: History, counts: list[Count]) -> Looked:
+    # The run that this one continues was a look, even if it is in another record or in none.
+    earlier = max([history.searches[0].earlier_looks, *(len(each.earlier) for each in counts)])
+    return Looked(
+        number=earlier + 1,
+        items_were_shown=any(look.items_shown for each in counts for look in each.earlier),
+        trouble=next((each.trouble for each in counts if each.trouble), None),
+    )
+
+
+def _holdout(history: History, setups: Setups, searches: list[Search]) -> Holdout:
+    one_for_each_replicate = {search.replicate: search for search in searches}.values()
+    return Holdout(key for search in one_for_each_replicate for key in _keys(history, setups, search))
+
+
+def _keys(history: History, setups: Setups, search: Search) -> Iterable[str]:
+    task = setups[search.task, search.arm].task
+    if (keys := task.holdout_keys(search.replicate, history.plan.seed)) is not None:
+        return keys
+    items = holdout_items(history, search, BASELINE)
+    if items is not None and not are_row_numbers(items.index):
+        return list(items.index)
+    # Row numbers are the same in every data set, so the task has to stand for its items.
+    replicate = 0 if search.info.replicates == "same" else search.replicate
+    return [canonical([history.plan.kind_of(search.task), task.identity, replicate])]
+
+
+def _result(history: History, search: Search) -> list[object]:
+    found: list[object] = [search.trials[0].candidate, search.best.candidate]
+    for role in (BASELINE, WINNER):
+        items = holdout_items(history, search, role)
+        # Sorted and rounded, since neither the rows' order nor another machine's last digit makes a new result.
+        found.append(None if items is None else [f"{score:.5g}" for score in sorted(items["score"])])
+    return found

@@ -1,0 +1,140 @@
+"""Checks that both sides met the same conditions: model, service, code and files."""
+
+from collections import defaultdict
+
+import pandas as pd
+import scipy
+
+from truegain._core.events import Registered, Upgraded
+from truegain._core.items import Items
+from truegain._core.stored import Stored
+from truegain._history.versions import version_changes
+from truegain._stats import ALPHA, mcnemar
+from truegain._text import counted, listed
+from truegain._verdict.checks.matchup import Finding, Matchup, Side, check
+from truegain._verdict.holdout import holdout_error
+
+CHANCE = 0.001  # a check fails only on what chance would all but never give
+AFRESH = "confirm afresh, with no new search: truegain search --continue-from DIR --budget 0 --out NEW_DIR"
+CURES = {
+    "cut off": "Raise max_tokens, or turn reasoning off",
+    "prompt cut": "Raise the server's context length",
+    "timed out": "Raise the timeout",
+}
+
+
+@check
+def both_scored(matchup: Matchup) -> Finding:
+    if not any(side.search.closing for side in matchup.sides) or not _has_holdout(matchup.other):
+        return Finding("not run", "No holdout was kept.")
+    for side in matchup.sides:
+        error = holdout_error(side.search, side.role)
+        if error and not side.held_out:
+            return Finding("failed", f"{_capital(side.name)} has no score on the holdout: {error}. Mend it first.")
+    for side in matchup.sides:
+        if error := holdout_error(side.search, side.role):
+            found = f"{_capital(side.name)} failed on the holdout, and scores as its baseline: {error}."
+            return Finding("doubt", f"{found} Do not use it as it is.")
+    return Finding("passed", "Both sides were scored on the holdout.")
+
+
+@check
+def same_model(matchup: Matchup) -> Finding:
+    held = _answered_by([stored for side in matchup.sides for stored in side.held_out])
+    if not held:
+        return Finding("not run", "No server named the model that answered.")
+    for asked, names in held.items():
+        if len(names) > 1:
+            seen = f"On the holdout, calls to {asked} were answered by {listed(sorted(names))}."
+            return Finding("failed", f"{seen} Name a model that stays the same, and {_afresh(matchup)}")
+    before = _answered_by([side.trial.outcome for side in matchup.sides if side.trial.outcome])
+    for asked, names in held.items():
+        if others := before.get(asked, names) - names:
+            seen = f"{listed(sorted(others))} answered in the search, and {min(names)} on the holdout."
+            return Finding("doubt", f"{seen} The result holds for the second. A search on it may find more.")
+    return Finding("passed", "Both sides were answered by the same model.")
+
+
+@check
+def same_code(matchup: Matchup) -> Finding:
+    history = matchup.history
+    moments = {
+        moment
+        for side in matchup.sides
+        for role, moment in side.search.upgrades_at_closing.items()
+        if role.name == side.role.name
+    }
+    if len(moments) > 1:
+        versions: list[Registered | Upgraded] = [history.frozen.event, *history.upgrades]
+        changes = listed(list(version_changes(versions[min(moments)], versions[max(moments)])) or ["the versions"])
+        return Finding("failed", f"Between the two sides' scores, {changes}. Keep one set, and {_afresh(matchup)}")
+    return Finding("passed", "Both sides were scored under the same versions of truegain and its libraries.")
+
+
+@check
+def frozen_files(matchup: Matchup) -> Finding:
+    evaluations = []
+    for side in matchup.sides:
+        own = side.search.trials[len(side.search.inherited) :]
+        evaluations += [*(trial.outcome for trial in own if trial.outcome), *side.search.closing.values()]
+    if changed := sorted({name for stored in evaluations for name in stored.changed}):
+        seen = f"{listed(changed)} changed during the run, so not every score came from the frozen evaluator."
+        return Finding("failed", f"{seen} Put it back, keep the proposer from it, and search again in a new folder.")
+    return Finding("passed", "The frozen files were unchanged at each evaluation.")
+
+
+@check
+def even_mishaps(matchup: Matchup) -> Finding:
+    """A mishap is a reply that was empty, refused or cut off, or a call that failed. Its item counts as wrong."""
+    if not matchup.pairs or not any("mishap" in items for items in matchup.pairs):
+        return Finding("not run", "The items do not say whether their calls went wrong.")
+    hits = [_hit(items) for items in matchup.pairs]
+    counts = [int(hit.sum()) for hit in hits]
+    if mcnemar(int((hits[0] & ~hits[1]).sum()), int((hits[1] & ~hits[0]).sum())) >= ALPHA:
+        return Finding("passed", f"Calls went wrong about equally often: for {counts[0]} and {counts[1]} items.")
+    worse = 0 if counts[0] > counts[1] else 1
+    side, kind = matchup.sides[worse], matchup.pairs[worse]["mishap"][hits[worse]].mode()[0]
+    seen = (
+        f"Calls went wrong (mostly: {kind}) for {counted(counts[worse], 'item')} of {side.name}, "
+        f"and for {counts[1 - worse]} of {matchup.sides[1 - worse].name}."
+    )
+    if _is_unlike_its_search(side, counts[worse], len(hits[worse])):
+        cause = "In the search they did not, so the service is the likely cause."
+        return Finding("failed", f"{seen} {cause} When it is well again, {_afresh(matchup)}")
+    if matchup.rests_on(hits[0] | hits[1]):
+        cure = CURES.get(kind, "Read those items in `truegain export`")
+        return Finding("doubt", f"{seen} Without those items no difference is shown. {cure}.")
+    return Finding("passed", f"{seen} The result is the same without them.")
+
+
+def _has_holdout(side: Side) -> bool:
+    return any(role.name == side.role.name for role in side.search.closing)
+
+
+def _answered_by(evaluations: list[Stored]) -> dict[str, set[str]]:
+    names = defaultdict(set)
+    for stored in evaluations:
+        for asked, answered in stored.served:
+            names[asked].add(answered)
+    return names
+
+
+def _hit(items: Items) -> pd.Series:
+    return items["mishap"].fillna("") != "" if "mishap" in items else pd.Series(False, items.index)
+
+
+def _is_unlike_its_search(side: Side, hits: int, items: int) -> bool:
+    """A candidate that brings mishaps on itself did so in the search too."""
+    if side.search_items is None:
+        return False
+    before = _hit(side.search_items)
+    table = [[hits, items - hits], [int(before.sum()), int((~before).sum())]]
+    return bool(scipy.stats.fisher_exact(table, alternative="greater").pvalue < CHANCE)
+
+
+def _afresh(matchup: Matchup) -> str:
+    return AFRESH if matchup.history.plan.single else "run the study again in a new folder."
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]

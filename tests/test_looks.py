@@ -1,0 +1,178 @@
+"""Looks at a holdout are counted across runs, and a search can be continued honestly."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import toys
+import truegain
+from kit import cli, cli_json, everything_in, refusal, save, table, write
+from truegain import _looks
+from truegain._looks import Holdout, Look
+
+pytestmark = pytest.mark.usefixtures("no_report")
+RECORD = Path("truegain-looks.jsonl")
+
+
+def search(source, out=None, **options):
+    return truegain.run(toys.study([source]), out=out or source, **options).result
+
+
+def look_check(result):
+    return next(each for each in result["checks"] if each["name"] == "look")
+
+
+def test_real_runs_take_the_stricter_levels_and_wear_the_holdout_out():
+    results = [search(f"0.{n}") for n in range(80, 90)]
+    assert [each["look"]["number"] for each in results] == list(range(1, 11))
+    assert [each["look"]["level"] for each in results] == pytest.approx(
+        [0.05] + [0.05 / k / (k - 1) for k in range(2, 11)]
+    )
+    assert "97.5% interval" in results[1]["sentence"]
+    assert "worn out" not in str(results[1]["warnings"])
+    assert "worn out" in str(results[-1]["warnings"])
+
+
+def test_a_gain_that_passes_a_first_look_can_fail_a_later_one():
+    first = search("0.5909", looks="elsewhere.jsonl")
+    assert 0.05 / 6 < first["gain"]["p"] < 0.05
+    assert first["confirmed"]
+    search("0.8")
+    search("0.9")
+    third = search("0.5909", out="third")
+    assert (third["gain"]["p"], third["conclusion"]) == (first["gain"]["p"], "cannot tell")
+    assert cli_json("verify", "third")["ok"]
+
+
+def test_a_replay_is_no_look_and_neither_is_a_search_that_found_nothing():
+    search("0.8")
+    search("0.1")
+    assert search("0.9")["look"]["number"] == 2
+    assert search("0.8", out="replay")["look"]["number"] == 1
+    assert len(RECORD.read_text().splitlines()) == 2
+
+
+def test_a_record_that_cannot_be_written_is_a_doubt():
+    result = search("0.8", looks="no such folder/looks.jsonl")
+    assert result["confirmed"]
+    assert look_check(result)["status"] == "doubt"
+
+
+def test_a_look_after_items_were_shown_is_a_doubt(monkeypatch):
+    evaluate = toys.Coins.evaluate
+
+    def with_inputs(*given):
+        outcome = evaluate(*given)
+        return replace(outcome, items=outcome.items.assign(input="a secret question"))
+
+    monkeypatch.setattr(toys.Coins, "evaluate", with_inputs)
+    assert [look_check(search(source))["status"] for source in ("0.8", "0.9")] == ["passed", "doubt"]
+    assert "secret" not in RECORD.read_text()
+
+
+def added(keys, result):
+    holdout = Holdout(map(str, keys))
+    return _looks.add(RECORD, holdout, Look(result, holdout.sketch))
+
+
+@pytest.mark.parametrize(
+    ("later", "earlier"),
+    [(range(5500), 1), (range(1000, 5000), 1), (range(400), 1), (range(5000, 9000), 0), (range(20_000), 0)],
+    ids=["grown", "shrunk", "a part", "other", "mostly new"],
+)
+def test_a_holdout_is_known_again_if_most_of_it_was_opened(later, earlier):
+    added(range(5000), "first")
+    assert len(added(later, "second").earlier) == earlier
+
+
+def test_runs_at_once_lose_no_line_and_get_different_numbers():
+    with ThreadPoolExecutor(8) as pool:
+        counts = list(pool.map(lambda n: added(range(50), f"result {n}"), range(24)))
+    assert sorted(len(count.earlier) for count in counts) == list(range(24))
+
+
+def test_a_merged_record_is_read_and_a_damaged_line_is_named():
+    added(range(50), "ours")
+    ours = RECORD.read_text()
+    theirs = ours.replace("ours", "theirs")
+    RECORD.write_bytes(
+        f"\ufeff{ours}<<<<<<< HEAD\n{ours}=======\n\n{theirs}>>>>>>> main".replace("\n", "\r\n").encode()
+    )
+    count = added(range(50), "next")
+    assert (len(count.earlier), count.trouble) == (2, None)
+    RECORD.write_text(RECORD.read_text() + "half a li")
+    assert "line 9" in added(range(50), "last").trouble
+
+
+def test_a_second_search_from_the_winner_is_look_two():
+    flags = ("search", save(table()), "--target", "y", "--budget", 1, "--proposer-set", "one_term=true")
+    cli(*flags, "--out", "run")
+    said = cli(*flags, "--candidate", "run/best.py", "--out", "again", "--json")
+    assert "This will be look 2" in said.stderr
+    assert json.loads(said.stdout)["look"] == {"number": 2, "level": 0.025}
+
+
+def continued(*flags):
+    return cli_json("search", "--continue-from", "first", "--out", "more", *flags)
+
+
+@pytest.fixture
+def first():
+    return truegain.run(toys.study(["0.6", "broken", "0.7", "0.8"], budget=2), out="first").result
+
+
+def test_a_continued_search_has_the_old_history_the_first_baseline_and_the_next_look(first):
+    toys.evaluated.clear()
+    result = continued("--budget", 2)
+    assert [trial.score is not None for trial in toys.briefs[2].history] == [True, True, False]
+    assert toys.briefs[2].trials_left == 2
+    assert [source for source, split in toys.evaluated if split.part == "search"] == ["0.7", "0.8"]
+    assert (result["trials"], result["winner"], result["look"]["number"]) == (2, 4, 2)
+    assert result["baseline"] == first["baseline"]
+    assert cli_json("verify", "more")["ok"]
+
+
+def test_a_continued_search_needs_neither_the_old_record_nor_in_the_end_the_old_folder(first):
+    RECORD.unlink()
+    cli("search", "--continue-from", "first", "--out", "more", "--budget", 1, "--proposer", "external")
+    shutil.rmtree("first")
+    workspace = Path(cli("ask", "more").stdout.strip())
+    write(workspace / "rationale/rationale.md", "Cue: a\nMechanism: b\nEdit: c\nExpected: d\n")
+    write(workspace / "candidate/candidate.py", "0.9")
+    assert cli_json("tell", "more")["look"]["number"] == 2
+
+
+def test_nothing_of_the_old_holdout_reaches_a_continued_search(monkeypatch):
+    evaluate = toys.Coins.evaluate
+    monkeypatch.setattr(
+        toys.Coins, "evaluate", lambda *a: replace(evaluate(*a), files={"note": f"of the {a[2].part}!"})
+    )
+    truegain.run(toys.study(), out="first")
+    cli("search", "--continue-from", "first", "--out", "more", "--budget", 1, "--proposer", "external")
+    assert b"of the search!" in everything_in("more")
+    assert b"of the holdout!" not in everything_in("more")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--task", "toys:Coins", "--set", "items=50"), "items was not set and is now 50"),
+        (("--candidate", "good"), "the starting candidate is another"),
+        (("--out", "first"), "holds another plan"),
+        (("--continue-from", "nowhere"), "not a run folder"),
+    ],
+)
+def test_only_the_same_experiment_can_be_continued(first, flags, cause):
+    assert cause in refusal("search", "--continue-from", "first", "--out", "more", "--budget", 0, *flags)
+
+
+def test_a_released_run_is_continued_on_its_own_split():
+    shutil.copytree(Path(__file__).parent / "fixtures/format-1/search", "first")
+    before, result = cli_json("status", "first"), continued("--budget", 0)
+    assert result["baseline"] == pytest.approx(before["baseline"])
+    assert result["look"]["number"] == 2
+    assert cli_json("verify", "more")["ok"]
