@@ -1,9 +1,9 @@
 BIN := .venv/bin
 PYTHON ?= python3
 LOWEST := .venv-lowest
-# The tests that lean most on the libraries, which take a third of the time of all.
+# The tests that lean most on the libraries, and the stored runs.
 LEANING := tests/llm/test_services.py tests/llm/test_failures.py $(addprefix tests/test_,$(addsuffix .py, \
-	api compare reference release serialisation stats_arms stats_items tables* task_contract))
+	analyst api compare reference release report serialisation stats_arms stats_items tables* task_contract))
 
 .PHONY: demo test test-lowest lint
 

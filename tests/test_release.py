@@ -6,6 +6,7 @@ To read one: gzip -dc tests/fixtures/release-1/names.json.gz | python -m json.to
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
@@ -13,6 +14,9 @@ import pytest
 import release
 from kit import cli_json, copying
 from release import RECORDED
+
+# As an exported table spells one. Its last digit depends on the libraries' versions.
+INTERVAL = re.compile(r"-?\d[\d.e+-]*; -?\d[\d.e+-]*")
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +29,8 @@ def recorded(name):
 
 
 def same_value(now, then):
+    if all(isinstance(each, str) and INTERVAL.fullmatch(each) for each in (now, then)):
+        return all(map(same_value, map(float, now.split("; ")), map(float, then.split("; "))))
     if isinstance(then, float):
         return now == pytest.approx(then, rel=1e-6, abs=1e-12, nan_ok=True)
     return now == then
@@ -67,6 +73,8 @@ def test_the_comparison_allows_additions_and_nothing_else():
     assert breaks({"a": [1.0], "b": {"c": "x", "d": 2}}, then) == []
     assert breaks({"a": [1.1], "b": {}}, then) == ["/a[0] was 1.0 and is 1.1", "/b/c is gone"]
     assert breaks({"a": "str", "b": None}, {"a": "int", "b": "int"}, same_type) == ["/a was 'int' and is 'str'"]
+    assert breaks("0.1; 0.5", "0.10000000001; 0.5") == []
+    assert breaks("0.1; 0.6", "0.1; 0.5") != []
     assert new_demands({"f": {"x": {"required": True}, "y": {"required": False}}}, {"f": {}}) == ["/f/x"]
 
 
