@@ -5,6 +5,7 @@
 | `unit` | Items that share one count as one observation. By default each item is its own |
 | `input`, `prediction`, `truth` | What was asked, answered and right, where the task has them |
 | `mishap` | What went wrong with a call for this item, such as "empty", or else "" |
+| `fold` | Where the predictions are out of fold: the items in one share a fitted model |
 | `seen` | On the holdout: whether the search's side had this item too |
 
 Any other number is a measure, such as tokens, and any other text a way to slice the items.
@@ -57,3 +58,9 @@ def are_row_numbers(ids: pd.Index | pd.Series) -> bool:
         return False
     numbers = parts[1].astype(int)
     return bool(numbers.min() <= 2 and numbers.max() <= 1.1 * len(numbers) + 1)
+
+
+def measures(items: Items) -> list[str]:
+    """The columns that hold other numbers, such as tokens or seconds."""
+    numbers = items.select_dtypes("number").columns
+    return [name for name in numbers if name not in ("score", "unit", "fold", *_PREDICTION, *_TRUTH)]

@@ -78,6 +78,92 @@ class Look:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Measure:
+    """Another number on the items, such as tokens, as its mean on each side."""
+
+    name: str
+    before: float | None = None
+    after: float | None = None
+    change: float | None = None
+    interval: Interval | None = None  # of the change
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardResult(Measure):
+    limit: str
+    status: Literal["holds", "cannot tell", "broken"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slice(Gain):
+    column: str
+    value: str
+    items: int
+    before: float
+    after: float
+    p_holm: float | None = None
+    flagged: bool = False  # its change is beyond chance, after Holm's correction over all slices
+
+
+@dataclass(frozen=True)
+class Answers:
+    margin: float | None = None
+    measures: list[Measure] = field(default_factory=list)
+    guards: list[GuardResult] = field(default_factory=list)
+    slices: list[Slice] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ChangedItem:
+    id: str
+    score_before: float
+    score_after: float
+    input: str | None
+    truth: str | None
+    before: str | None  # the two answers
+    after: str | None
+
+    @property
+    def cells(self) -> tuple[str, str, str, str]:
+        """What was asked, what is right, and each side's answer, or its score where it gave none."""
+        before = f"scored {self.score_before:.4g}" if self.before is None else self.before
+        after = f"scored {self.score_after:.4g}" if self.after is None else self.after
+        return self.input or self.id, self.truth or "", before, after
+
+
+@dataclass(frozen=True)
+class ItemChanges:
+    count: int
+    shown: list[ChangedItem]
+
+
+@dataclass(frozen=True)
+class Changes:
+    fixed: ItemChanges
+    broke: ItemChanges
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """A new side against an old one. It is what a gate and a summary are made of, whichever command found it."""
+
+    old: str
+    new: str
+    metric: str
+    minimise: bool
+    before: float | None
+    after: float | None
+    gain: Gain
+    level: float
+    conclusion: Conclusion
+    checks: list[Check]
+    answers: Answers
+    changes: Changes | None
+    notes: list[str] = field(default_factory=list)  # such as what an early stop saved
+    sentence: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Decision:
     """All that was computed from the holdout. It is the ledger's last event."""
 
@@ -243,14 +329,16 @@ class StudyResult(RunResult):
 
 
 Result = SearchResult | StudyResult
+_INLINE = ("own", "answers")
 
 
 def as_json(value: object) -> Any:
-    """Records as objects. What a task gave as `own` stands among the other fields."""
+    """Records as objects. The parts of a field named in `_INLINE` stand among the other fields."""
     if is_dataclass(value):
         shown = {each.name: as_json(getattr(value, each.name)) for each in fields(value)}
-        own = shown.pop("own", {})
-        return shown | own
+        for name in _INLINE:
+            shown |= shown.pop(name, None) or {}
+        return shown
     if isinstance(value, Mapping):
         return {key: as_json(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

@@ -16,8 +16,11 @@ class ItemMetric(Metric, ABC):
         return before - after if self.minimise else after - before
 
     @abstractmethod
-    def test(self, reference: Items, other: Items, level: float) -> Effect:
-        """The other's gain over the reference, paired, with each unit as one observation."""
+    def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
+        """The other's gain over the reference, paired, with each unit as one observation.
+
+        An interval whose end is to be set against a margin needs more care than one that is set against zero.
+        """
 
     @abstractmethod
     def variance(self, reference: Items, other: Items, before: float, after: float) -> float:

@@ -7,13 +7,16 @@ import pandas as pd
 
 from truegain._core.items import Items
 from truegain._metrics.base import ItemMetric
-from truegain._stats import Effect, paired, paired_rmse
+from truegain._stats import Effect, in_rmse, paired, paired_folds, paired_for_margin, paired_rmse
 
 
 class Mean(ItemMetric):
-    def test(self, reference: Items, other: Items, level: float) -> Effect:
+    def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         low, high = (other, reference) if self.minimise else (reference, other)
-        return paired(low["score"], high["score"], reference["unit"], level)
+        test = paired_for_margin if for_margin else paired
+        if "fold" in reference:
+            return paired_folds(low["score"], high["score"], reference["fold"], reference["unit"], level, test)
+        return test(low["score"], high["score"], reference["unit"], level)
 
     def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
         differences = other["score"] - reference["score"]
@@ -30,9 +33,12 @@ class RootMean(Mean):
     def score(self, items: Items) -> float:
         return math.sqrt(super().score(items))
 
-    def test(self, reference: Items, other: Items, level: float) -> Effect:
-        high, low = (reference, other) if self.minimise else (other, reference)
-        return paired_rmse(high["score"], low["score"], reference["unit"], level)
+    def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
+        if not for_margin and "fold" not in reference:  # squared errors of 0 and 1 are no right and wrong answers
+            high, low = (reference, other) if self.minimise else (other, reference)
+            return paired_rmse(high["score"], low["score"], reference["unit"], level)
+        of_squares = super().test(reference, other, level, for_margin=for_margin)
+        return in_rmse(of_squares, reference["score"], other["score"])
 
     def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
         # a - b = (a² - b²) / (a + b)
@@ -42,7 +48,7 @@ class RootMean(Mean):
 class NoisyScore(Mean):
     """One score for a whole run, such as a timing. Each fresh pair of runs is an item."""
 
-    def test(self, reference: Items, other: Items, level: float) -> Effect:
+    def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         if reference["score"].nunique() == other["score"].nunique() == 1:  # copies of one observation
             reference = reference.assign(unit="")
-        return super().test(reference, other, level)
+        return super().test(reference, other, level, for_margin=for_margin)

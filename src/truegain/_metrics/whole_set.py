@@ -19,7 +19,7 @@ class WholeSet(ItemMetric):
     def score(self, items: Items) -> float:
         return float(self.function(items))
 
-    def test(self, reference: Items, other: Items, level: float) -> Effect:
+    def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         stacked = pd.concat([reference, other])
 
         def goodness(rows: np.ndarray) -> float:

@@ -21,7 +21,7 @@ from truegain._report.summary import question
 from truegain._results.trials import printed_model
 from truegain._search.registration import REPORT_FILE
 from truegain._text import clipped, coverage, harmless, number, p_value, span
-from truegain._verdict import sentences
+from truegain._verdict import gate, sentences
 from truegain._verdict.checks import objections
 from truegain._verdict.rules import level_of
 from truegain._version import __version__
@@ -92,4 +92,5 @@ def _environment() -> Environment:
     )
     environment.filters.update(number=number, span=span, p=p_value, svg=_inline, objections=objections, clipped=clipped)
     environment.globals.update(version=__version__, on_cost=sentences.on_cost, on_reference=sentences.on_reference)
+    environment.globals.update(on_guard=gate.on_guard, on_change=gate.on_change, tables_of=gate.tables_of)
     return environment

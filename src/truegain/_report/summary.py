@@ -1,11 +1,12 @@
 """A run in a few paragraphs of Markdown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from truegain._core.results import Result, SearchResult, StudyResult
 from truegain._history import History
+from truegain._report import markdown
 from truegain._results.trials import on_measures, printed_model
-from truegain._text import counted, fenced, number, prose
+from truegain._text import counted, fenced, prose
 from truegain._verdict import sentences
 
 MOST_MODEL_CHARACTERS = 10_000
@@ -37,16 +38,11 @@ def summary(history: History, found: Result) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> str:
-    cells = [[prose(cell) if isinstance(cell, str) else number(cell) for cell in row] for row in (header, *rows)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(header), *cells[1:]))
-
-
 def _of_search(history: History, found: SearchResult) -> Iterator[str]:
     search = history.searches[0]
     yield f"**{prose(found.sentence)}**"
     yield from map(prose, sentences.on_checks(found.checks))
-    yield markdown_table(
+    yield markdown.table(
         [found.metric, "search (optimistic)", "holdout"],
         [["baseline", found.baseline.search, found.baseline.holdout], ["best", found.best.search, found.best.holdout]],
     )
@@ -64,7 +60,7 @@ def _of_study(found: StudyResult) -> Iterator[str]:
         yield from map(prose, sentences.on_checks(claim.checks))
     if not found.finished:
         yield "**The study is unfinished, so there is no verdict.**"
-    yield markdown_table(
+    yield markdown.table(
         ["task", "arm", "metric", "search", "holdout", "failed trials"],
         [[arm.task, arm.arm, arm.metric, arm.search, arm.holdout, arm.failed_trials] for arm in found.arms],
     )

@@ -1,0 +1,42 @@
+"""A verdict for a pull request. It answers in its first line, and all that came from items is escaped."""
+
+from collections.abc import Iterator, Sequence
+
+from truegain._core.results import ChangedItem, Verdict
+from truegain._text import clipped, counted, number, prose
+from truegain._verdict.gate import on_gate, on_guard, tables_of
+from truegain._verdict.sentences import on_checks
+
+MOST_ITEMS = 5
+MOST_ROWS = 20
+CELL_CHARACTERS = 120
+
+
+def pull_request(verdicts: Sequence[Verdict], gate: str | None = None) -> str:
+    return "\n\n".join(part for verdict in verdicts for part in _parts(verdict, gate)) + "\n"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> str:
+    cells = [[prose(cell) if isinstance(cell, str) else number(cell) for cell in row] for row in (header, *rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (cells[0], ["---"] * len(header), *cells[1:]))
+
+
+def _parts(verdict: Verdict, gate: str | None) -> Iterator[str]:
+    yield f"**{prose(verdict.sentence)}**"
+    lines = [on_gate(verdict, gate)] if gate else []
+    lines += [*on_checks(verdict.checks), *map(on_guard, verdict.answers.guards), *verdict.notes]
+    if lines:
+        yield "\n".join(f"- {prose(line)}" for line in lines)
+    for title, header, rows in tables_of(verdict):
+        yield f"{title}:"
+        yield table(header, rows[:MOST_ROWS])
+    if not verdict.changes:
+        return
+    for verb, own in (("Broke", verdict.changes.broke), ("Fixed", verdict.changes.fixed)):
+        if own.count:
+            yield f"{verb} {counted(own.count, 'item')}{', such as' if own.count > MOST_ITEMS else ''}:"
+            yield table(["item", "right answer", verdict.old, verdict.new], list(map(_row, own.shown[:MOST_ITEMS])))
+
+
+def _row(item: ChangedItem) -> list[str]:
+    return [clipped(cell, CELL_CHARACTERS) for cell in item.cells]

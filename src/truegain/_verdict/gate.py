@@ -1,0 +1,80 @@
+"""A new side against an old one, in words, and whether that passes a gate."""
+
+from collections.abc import Iterator
+
+from truegain._core.results import GuardResult, Measure, Verdict
+from truegain._text import listed, number, on_interval, p_value, span
+from truegain._verdict.checks import failures, objections
+
+FAILED_GATE = 3  # the exit code
+_PASSES = {"better": ("better",), "no-worse": ("better", "no worse")}
+
+
+def gate_failures(verdict: Verdict, gate: str) -> list[str]:
+    """Why the gate stays shut. A doubt does not shut it."""
+    reasons = []
+    if verdict.conclusion not in _PASSES[gate]:
+        reasons.append(f"the conclusion is '{verdict.conclusion}'")
+    for guard in verdict.answers.guards:
+        if guard.status != "holds":
+            state = "is broken" if guard.status == "broken" else "cannot be shown to hold"
+            reasons.append(f"the guard {guard.name}:{guard.limit} {state}")
+    return reasons
+
+
+def on_gate(verdict: Verdict, gate: str) -> str:
+    reasons = gate_failures(verdict, gate)
+    return f"The gate '{gate}' is not passed: {listed(reasons)}." if reasons else f"The gate '{gate}' is passed."
+
+
+def on_verdict(verdict: Verdict) -> str:
+    """The answer in one sentence, beginning with the conclusion."""
+    gain, opening = verdict.gain, verdict.conclusion.capitalize()
+    if verdict.conclusion == "invalid":
+        names = listed([check.name for check in failures(verdict.checks)])
+        return f"Invalid: {verdict.new} against {verdict.old} shows nothing, since a check failed ({names})."
+    if verdict.conclusion == "no worse":
+        is_lower = gain.p is not None and gain.p < verdict.level
+        opening += f" (within {verdict.answers.margin:g}){', though measurably lower' if is_lower else ''}"
+    if objections(verdict.checks):
+        opening += ", with a doubt"
+    scores = f"{verdict.new} has {verdict.metric} {number(verdict.after)} against {number(verdict.before)}"
+    figures = f"{on_interval(gain.interval, verdict.level)}, p = {p_value(gain.p)}"
+    return f"{opening}: {scores} for {verdict.old}, a gain of {number(gain.estimate, 3)} ({figures})."
+
+
+def on_change(measure: Measure) -> str:
+    if measure.change is None:
+        return "not known"
+    if measure.before:
+        return f"{measure.change / abs(measure.before):+.1%}"
+    return f"{measure.change:+.3g}"
+
+
+def on_guard(guard: GuardResult) -> str:
+    state = {"holds": "holds", "broken": "is broken", "cannot tell": "cannot be shown to hold"}[guard.status]
+    if guard.change is None:
+        return f"The guard {guard.name}:{guard.limit} {state}: no item has that measure on both sides."
+    moved = f"{number(guard.before)} to {number(guard.after)}, {on_change(guard)}"
+    return f"The guard {guard.name}:{guard.limit} {state}: {moved} (the change may be {span(guard.interval)})."
+
+
+def tables_of(verdict: Verdict) -> Iterator[tuple[str, list[str], list[list[str]]]]:
+    """What it cost and where it changed, for the terminal, Markdown and the page: a title, a header and rows."""
+    answers = verdict.answers
+    if measures := [each for each in answers.measures if each.before or each.after]:
+        rows = [[m.name, number(m.before), number(m.after), on_change(m), span(m.interval)] for m in measures]
+        yield "What it cost, for one item", ["measure", verdict.old, verdict.new, "change", "its interval"], rows
+    if answers.slices:
+        rows = [
+            [
+                f"{each.column} = {each.value}",
+                f"{each.items:,}",
+                *(number(value) for value in (each.before, each.after)),
+                number(each.estimate, 3),
+                ("gained" if (each.estimate or 0) > 0 else "lost") if each.flagged else "",
+            ]
+            for each in answers.slices
+        ]
+        header = ["slice", "items", verdict.old, verdict.new, "gain", "beyond chance"]
+        yield "Where it changed (exploratory)", header, rows
