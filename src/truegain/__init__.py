@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from truegain._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from truegain._api.functions import run, search
+    from truegain._api.functions import ab, run, search
     from truegain._api.runs import Run
     from truegain._compare import compare
     from truegain._core.records import (
@@ -45,12 +45,13 @@ __all__ = [
     "Task",
     "TaskInfo",
     "TruegainError",
+    "ab",
     "compare",
     "run",
     "search",
 ]
 _HOMES = {
-    **dict.fromkeys(["run", "search"], "_api.functions"),
+    **dict.fromkeys(["ab", "run", "search"], "_api.functions"),
     **dict.fromkeys(["BadInput", "Outage", "TruegainError"], "_errors"),
     "Run": "_api.runs",
     "compare": "_compare",

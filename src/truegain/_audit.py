@@ -8,12 +8,12 @@ from pathlib import Path
 
 from truegain._core import events
 from truegain._core.events import Event
-from truegain._core.results import BriefDecision, Decision, as_json
+from truegain._core.results import BriefDecision, Decision
 from truegain._core.stored import Stored, Trial
 from truegain._errors import BadInput
 from truegain._history import History, Search
 from truegain._history.evaluations import is_untouched
-from truegain._history.formats import decoded
+from truegain._history.formats import decoded, encoded
 from truegain._history.frozen import PLAN_FILE, plan_hash
 from truegain._ledger import Entry, Ledger
 from truegain._plan.setup import has_holdout
@@ -66,7 +66,6 @@ class _Replay:
     def __init__(self, ledger: Ledger) -> None:
         self._history = History(ledger, replay=False)
         self._briefers: dict[int, Briefer] = {}
-        self._planned: dict[int, dict[events.Role, closing.Closing]] = {}
 
     def faults(self) -> Iterator[str]:
         history = self._history
@@ -99,9 +98,11 @@ class _Replay:
             case Decision() | BriefDecision():
                 if not all(search.winner for search in history.searches):
                     yield "a search has no winner"
+                elif closing.comparisons(history):
+                    yield "the verdict came before all that the plan has was scored"
                 elif rules_of(history).counts_looks and _opened_holdout(history) and not history.look:
                     yield "the look at the holdout was not counted"
-                elif not _agree(entry.data, as_json(decide(history))):
+                elif not _agree(entry.data, encoded(decide(history))[1]):
                     yield "the verdict is not what the results give"
 
     def _in_search(self, search: Search, event: events.InSearch) -> Iterator[str]:
@@ -134,12 +135,10 @@ class _Replay:
 
     def _in_closing(self, search: Search, event: events.Closed) -> Iterator[str]:
         history, role, outcome = self._history, event.role, event.outcome
-        if not search.closing:
-            if not all(each.ended and each.winner for each in history.searches):
-                yield "the holdout was opened before every search had ended"
-                return
-            self._planned[search.number] = {each.role: each for each in closing.planned(history, search)}
-        planned = self._planned.get(search.number, {}).get(role)
+        if not search.closing and not all(each.ended and each.winner for each in history.searches):
+            yield "the holdout was opened before every search had ended"
+            return
+        planned = next((each for each in closing.planned(history, search) if each.role == role), None)
         if role in search.closing:
             yield "the holdout was scored twice"
         elif not planned or planned.split != outcome.split:

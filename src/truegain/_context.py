@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -34,6 +34,7 @@ class Context:
     replicates: int = 1
     sandbox: Sandbox = field(default_factory=Sandbox)
     rules: int = 2  # the version of the rules that the task follows
+    slices: Sequence[str] = ()  # the user's columns that each item is to carry
     watched: dict[str, Path] = field(default_factory=dict)  # the files that may be read again at any time
 
     def file(self, name: str) -> Path:

@@ -44,6 +44,7 @@ class Look:
     holdout: str  # its sketch
     items_shown: bool = False  # to the user, in the report
     baseline: str = ""  # the hash of the candidate that the other was set against
+    selected: bool = True  # by a search or a study, and not just compared by `ab`
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""`truegain.search` and `truegain.run`."""
+"""`truegain.search`, `truegain.ab` and `truegain.run`."""
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
-from truegain._api.jobs import finish
+from truegain._api.jobs import ab_study, finish
 from truegain._api.runs import Run, check_table, write_frame
 from truegain._errors import BadInput
 from truegain._plan.plan import Plan, read_plan
@@ -31,6 +31,9 @@ def search(
     workers: int | None = None,
     continue_from: str | Path | None = None,
     looks: str | Path | None = None,
+    margin: float | None = None,
+    guard: str | Sequence[str] = (),
+    by: str | Sequence[str] = (),
     **task: Any,
 ) -> Run:
     """One search, as `truegain search` runs it. Other keywords are the task's options, such as `drop`."""
@@ -41,9 +44,44 @@ def search(
         "budget": budget,
         "seed": seed,
         "continue_from": continue_from,
+        "margin": margin,
+        "guard": guard,
+        "by": by,
         "task": {"data": data, "target": target, "holdout": holdout, **task},
         "proposer": {"kind": proposer} if isinstance(proposer, str) else proposer,
     }
+    return run(study, out=out, workers=workers, looks=looks)
+
+
+def ab(
+    data: pd.DataFrame | str | Path | list[str | Path] | None = None,
+    *,
+    out: str | Path,
+    old: str | Path | None = None,
+    new: str | Path | None = None,
+    old_set: Mapping[str, Any] | None = None,
+    new_set: Mapping[str, Any] | None = None,
+    margin: float | None = None,
+    guard: str | Sequence[str] = (),
+    by: str | Sequence[str] = (),
+    minimise: bool = False,
+    score_all: bool = False,
+    workers: int | None = None,
+    looks: str | Path | None = None,
+    **task: Any,
+) -> Run:
+    """A new candidate against an old one, as `truegain ab` runs it. Other keywords are the task's options."""
+    for table in data if isinstance(data, list | tuple) else [data]:
+        if table is not None:
+            check_table(table)
+    study = ab_study(
+        task if data is None else {"data": data, **task},
+        old=(os.fspath(old) if old else None, old_set or {}),
+        new=(os.fspath(new) if new else None, new_set or {}),
+        score_all=score_all,
+        gate=None,
+    )
+    study |= {"margin": margin, "guard": guard, "by": by, "minimise": minimise}
     return run(study, out=out, workers=workers, looks=looks)
 
 

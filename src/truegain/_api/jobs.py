@@ -57,6 +57,18 @@ def finish(history: History) -> Result:
     return found
 
 
+Side = tuple[str | None, Mapping[str, object]]  # a candidate's name, and the options that are this side's alone
+
+
+def ab_study(task: Json, *, old: Side, new: Side, score_all: bool, gate: str | None) -> Json:
+    """To the engine, `ab` is a study of two fixed arms."""
+    if not (new[0] or new[1] or old[1]):
+        raise BadInput("Say what has changed: give --old and --new, or --old-set and --new-set.")
+    arms = {name: {"candidate": side[0], "task": dict(side[1])} for name, side in (("old", old), ("new", new))}
+    ab = {"score_all": score_all, "no_worse_suffices": gate == "no-worse"}
+    return {"name": "ab", "budget": 0, "task": task, "arm": arms, "ab": ab}
+
+
 def winner(history: History) -> Candidate:
     search = finished_search(history)
     return history.store.candidate(search.best.candidate, search.info)
@@ -72,7 +84,8 @@ def winner_files(history: History) -> dict[str, str]:
 
 def finished_search(history: History) -> Search:
     if not history.plan.single:
-        raise BadInput("This run is a study of several searches, so it has no one winner. See: truegain export")
+        what = "compares two candidates" if history.plan.ab else "is a study of several searches"
+        raise BadInput(f"This run {what}, so it has no one winner. See: truegain export")
     search = history.searches[0]
     if history.plan.choose and search.ended and not search.winner:
         raise BadInput(f"This search waits for its winner. Run: truegain choose {history.ledger.folder} TRIAL")

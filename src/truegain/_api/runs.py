@@ -11,10 +11,12 @@ from truegain._core.results import SearchResult, as_json
 from truegain._errors import BadInput
 from truegain._history import read
 from truegain._options import Json
+from truegain._report.markdown import pull_request
 from truegain._report.tables import holdout_frame, trials_frame
-from truegain._results.result import result
+from truegain._results.result import as_verdict, result
 from truegain._sandbox import scratch_folder
 from truegain._tables import as_text
+from truegain._verdict.gate import gate_failures
 
 
 class Run:
@@ -52,6 +54,15 @@ class Run:
         with read(self.folder) as history:
             found = result(history)
         return found.model if isinstance(found, SearchResult) else None
+
+    def assert_gate(self, gate: str = "better") -> None:
+        """For a test. Unless `better` or `no-worse` is shown and every guard holds, it fails with the summary."""
+        __tracebackhide__ = True  # pytest then points at the caller
+        with read(self.folder) as history:
+            history.plan.check_gate(gate)
+            verdict = as_verdict(history, result(history))
+        if gate_failures(verdict, gate):
+            raise AssertionError(pull_request([verdict], gate))
 
     def predict(self, data: pd.DataFrame | str | Path) -> pd.Series:
         """The winner's predictions, made in the sandbox."""

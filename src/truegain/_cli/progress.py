@@ -26,8 +26,10 @@ def progress(engine: Engine) -> Iterator[None]:
 
     def on_event(event: events.Event) -> None:
         nonlocal done
+        if isinstance(event, events.Closed) and event.role.name == "interim" and event.search and not live:
+            note(f"Scored {event.outcome.split.share:.0%} of the items.")
         if isinstance(event, events.Chosen):
-            bar.update(row, description="scoring the winners")
+            bar.update(row, description="scoring both sides" if history.plan.ab else "scoring the winners")
         if not isinstance(event, events.Evaluated | events.Repeated | events.Proposed):
             return
         search = history.searches[event.search]

@@ -7,11 +7,14 @@ from truegain._cli.flags import ResourceFlags
 from truegain._cli.output import note, print_json
 from truegain._cli.progress import progress
 from truegain._cli.summary import show_result, show_warnings
+from truegain._cli.verdicts import QuestionFlags
+from truegain._core.results import Result
 from truegain._errors import Outage
 from truegain._llm import Caps
 from truegain._llm.cache import FILE_NAME
 from truegain._plan.plan import Plan
 from truegain._results.reach import on_reach
+from truegain._results.result import as_verdict
 from truegain._search import opening, runner
 from truegain._search.engine import Engine
 from truegain._search.looking import expected_number
@@ -20,16 +23,20 @@ from truegain._verdict.holdout import SearchFindings
 from truegain._verdict.rules import rules_of
 
 
-def carry_out(plan: Plan, home: Path, out: Path, flags: ResourceFlags, json: bool) -> None:
+def carry_out(
+    plan: Plan, home: Path, out: Path, flags: ResourceFlags, json: bool, asked: QuestionFlags | None = None
+) -> None:
     caps = Caps.parse(plan.caps.model_dump() | flags.caps, "The caps")
     if flags.cache and not (flags.cache / FILE_NAME).exists():
         note(f"{flags.cache} holds no cached replies, so a new cache starts there. A run keeps its own in DIR/cache.")
     resources = opening.Resources(flags.workers, flags.scheduler, flags.cache, flags.looks)
     with opening.start(plan.model_copy(update={"caps": caps}), home, out, resources) as engine:
-        conclude(engine, json)
+        found = conclude(engine, json)
+        if asked and (asked.gate or asked.markdown):
+            asked.conclude([as_verdict(engine.history, found)])
 
 
-def conclude(engine: Engine, json: bool) -> None:
+def conclude(engine: Engine, json: bool) -> Result:
     history = engine.history
     # Of the data, so that a run on a leak can be stopped at once.
     early = tuple(each for search in history.searches for each in search.info.warnings)
@@ -47,6 +54,7 @@ def conclude(engine: Engine, json: bool) -> None:
         print_json(found)
     else:
         show_result(history, found)
+    return found
 
 
 def show_outlook(engine: Engine) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from truegain._cli.flags import Cache, Data, Folder, Out, OwnFlags, ProposerFlags, ResourceFlags, SearchFlags, TaskFlags
 from truegain._cli.output import JsonFlag, print_json, say, warn
+from truegain._cli.verdicts import QuestionFlags
 from truegain._errors import BadInput
 from truegain._tasks import DEFAULT_TASK
 from truegain._text import listed
@@ -19,6 +20,7 @@ def search(
     task_flags: TaskFlags,
     search_flags: SearchFlags,
     proposer_flags: ProposerFlags,
+    asked: QuestionFlags,
     resources: ResourceFlags,
     json: JsonFlag = False,
 ) -> None:
@@ -34,10 +36,11 @@ def search(
     more = task_flags.command_line.when_trading_off if trades_off else {}
     task = task_flags.options(data, holdout=search_flags.holdout, test=search_flags.test, **more)
     study, home = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}, Path.cwd()
+    study |= asked.questions().model_dump() | {"minimise": asked.minimise}
     if search_flags.continue_from and task == {"kind": DEFAULT_TASK, **more}:
         names_proposer = proposer_flags.plan(task_flags) != ProposerFlags().plan(TaskFlags(own=OwnFlags()))
         study, home = as_before(study, Path(search_flags.continue_from), keep_proposer=not names_proposer)
-    carry_out(Plan.parse(study, "The search"), home, out, resources, json)
+    carry_out(Plan.parse(study, "The search"), home, out, resources, json, asked)
 
 
 def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json: JsonFlag = False) -> None:

@@ -4,18 +4,20 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from truegain._cli.output import say, table, warn
+from truegain._cli.verdicts import STYLES, show_tables, show_verdict
 from truegain._core.records import Check
-from truegain._core.results import Result, SearchResult, StudyResult
+from truegain._core.results import AbResult, Result, SearchResult, StudyResult
 from truegain._history import History
+from truegain._results.result import as_verdict
 from truegain._results.trials import on_measures, pareto, printed_model, trial_row
 from truegain._search import external
 from truegain._search.registration import REPORT_FILE
 from truegain._text import clipped, number, p_value, span
 from truegain._verdict import sentences
 from truegain._verdict.checks import objections
+from truegain._verdict.gate import on_guard
 
 MOST_TRIALS = 30
-STYLES = {"better": "bold green", "invalid": "bold red"}
 MOST_MODEL_CHARACTERS = 8_000
 
 
@@ -27,6 +29,8 @@ def show_warnings(warnings: Iterable[str]) -> None:
 def show_result(history: History, found: Result) -> None:
     if isinstance(found, SearchResult):
         _show_search(history, found)
+    elif isinstance(found, AbResult):
+        show_verdict(found.comparison)
     else:
         _show_study(history, found)
     if found.cost.calls:
@@ -56,6 +60,8 @@ def _show_search(history: History, found: SearchResult) -> None:
     )
     if found.model:
         say(f"\n{printed_model(history, search).heading}\n{clipped(found.model, MOST_MODEL_CHARACTERS)}")
+    if found.finished and (history.plan.guard or history.plan.by):
+        show_tables(as_verdict(history, found))
     if measures := on_measures(search):
         say(f"\n{measures}")
     say()
@@ -65,6 +71,8 @@ def _show_search(history: History, found: SearchResult) -> None:
     for reference in found.references[:1]:
         say(sentences.on_reference(reference, found.metric))
     say(found.sentence, STYLES.get(found.conclusion or "", "bold"))
+    for guard in found.answers.guards:
+        say(on_guard(guard))
     _show_checks(history, found.checks)
 
 

@@ -61,12 +61,10 @@ class QuestionFlags:
 def show_verdict(verdict: "Verdict") -> None:
     """The details first and the answer last, where the eye rests."""
     from truegain._verdict.checks import objections
-    from truegain._verdict.gate import on_guard, tables_of
+    from truegain._verdict.gate import on_guard
     from truegain._verdict.sentences import on_checks
 
-    for title, header, rows in tables_of(verdict):
-        say(f"\n{title}:")
-        table(header, rows)
+    show_tables(verdict)
     say()
     if verdict.changes:
         say(f"Of the items, {verdict.changes.fixed.count:,} got better and {verdict.changes.broke.count:,} worse.")
@@ -77,3 +75,11 @@ def show_verdict(verdict: "Verdict") -> None:
         say(on_guard(guard), "" if guard.status == "holds" else "yellow")
     for line in on_checks(verdict.checks):
         say(line, "yellow" if objections(verdict.checks) else "")
+
+
+def show_tables(verdict: "Verdict") -> None:
+    from truegain._verdict.gate import tables_of
+
+    for title, header, rows in tables_of(verdict):
+        say(f"\n{title}:")
+        table(header, rows)

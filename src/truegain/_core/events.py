@@ -14,9 +14,10 @@ from truegain._options import Json
 class Role:
     """Why a candidate is evaluated after the search."""
 
-    name: Literal["baseline", "winner", "again", "final", "reference"]
+    name: Literal["baseline", "winner", "again", "final", "reference", "interim"]
     pair: int = 0  # of one noisy score's fresh pairs, from 1
     reference: str = ""  # the shipped candidate's name
+    stage: int = 0  # of an `ab` that may stop early, from 1
 
 
 BASELINE, WINNER = Role("baseline"), Role("winner")
@@ -82,6 +83,7 @@ class Looked:
     number: int
     items_were_shown: bool  # after an earlier look
     trouble: str | None  # with the record
+    rivals: int = 0  # other candidates that `ab` set against this baseline on these items
 
 
 @dataclass(frozen=True)

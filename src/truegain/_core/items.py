@@ -19,6 +19,8 @@ import pandas as pd
 from truegain._errors import BadInput
 
 Items: TypeAlias = pd.DataFrame
+SLICE = "by:"  # begins a column that the user named with --by, so that it cannot clash with those above
+LATENCY = "latency"  # the one measure that depends on the clock
 # Exports and `Run.holdout` were released with the second name of each.
 _PREDICTION, _TRUTH = ("prediction", "answer"), ("truth", "label")
 

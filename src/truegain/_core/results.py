@@ -171,6 +171,7 @@ class Decision:
     confirmed: bool = False
     conclusion: Conclusion = "cannot tell"
     checks: list[Check] = field(default_factory=list)
+    answers: Answers = field(default_factory=Answers)
     look: Look | None = None
     units_needed: int | None = None  # to settle a gain of the size that was seen
     references: Mapping[str, Gain] = field(default_factory=dict)
@@ -311,6 +312,7 @@ class SearchResult(RunResult):
     conclusion: Conclusion | None  # None until the run has ended
     checks: list[Check]
     units_needed: int | None
+    answers: Answers
     references: list[Reference]
     front: list[FrontPoint]
     model: str | None
@@ -328,8 +330,16 @@ class StudyResult(RunResult):
     own: Mapping[str, list[Json]]  # the tasks' own tables
 
 
-Result = SearchResult | StudyResult
-_INLINE = ("own", "answers")
+@dataclass(frozen=True, kw_only=True)
+class AbResult(RunResult):
+    comparison: Verdict
+    confirmed: bool
+    items_scored: int
+    items_planned: int
+
+
+Result = SearchResult | StudyResult | AbResult
+_INLINE = ("own", "answers", "comparison")
 
 
 def as_json(value: object) -> Any:

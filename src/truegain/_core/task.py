@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,6 +22,9 @@ class BaseTask(ABC):
     libraries: tuple[str, ...] = ("numpy", "pandas", "scikit-learn", "scipy")  # that scores depend on
     takes_turns = False  # it calls a service item by item, and has `evaluate_in_turns`
     identity = ""  # tells its holdout from another task's, where neither keys nor ids do
+    # The items' other numbers and the columns that slice them, if they are known before anything is run.
+    measures: Sequence[str] | None = None
+    slices: Sequence[str] = ()
 
     def candidate(self, text: str) -> Candidate:
         """The candidate whose main file has this text."""
@@ -28,6 +32,10 @@ class BaseTask(ABC):
 
     @abstractmethod
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome: ...
+
+    def prepare_comparison(self, candidates: Sequence[Candidate]) -> None:
+        """Only these will be scored, and nothing selected, so the holdout may take all that they do not learn from."""
+        self.info = replace(self.info, search_items=0)
 
     def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
         """`evaluate`, calling `turn` before each item. That waits, so that other candidates' items come between."""

@@ -40,7 +40,9 @@ def on_record(history: History) -> dict[Key, Stored]:
 def usage(history: History) -> Usage:
     """Tokens count cached calls too. Money counts calls whose trial was cut short too."""
     proposing = sum((trial.usage for search in history.searches for trial in _own(search)), Usage())
-    total = sum((stored.usage for stored in on_record(history).values()), proposing)
+    superseded = _superseded(history)
+    evaluations = [stored for key, stored in on_record(history).items() if key not in superseded]
+    total = sum((stored.usage for stored in evaluations), proposing)
     return total + Usage(money=max(0.0, history.paid.money - total.money))
 
 
@@ -52,3 +54,13 @@ def is_untouched(history: History) -> bool:
 
 def _own(search: Search) -> list[Trial]:
     return search.trials[len(search.inherited) :]
+
+
+def _superseded(history: History) -> set[Key]:
+    """The early stages of an `ab`, whose calls a later stage read again."""
+    found = set()
+    for search in history.searches if history.plan.ab else ():
+        furthest = max((stored.split.share for stored in search.closing.values()), default=1.0)
+        earlier = [stored for stored in search.closing.values() if stored.split.share < furthest]
+        found |= {key_of(history, search, stored.candidate, stored.split) for stored in earlier}
+    return found

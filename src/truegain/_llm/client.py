@@ -91,6 +91,7 @@ class Client:
             served_by=entry.served_by,
             mishap=entry.mishap,
             overhead=overhead,
+            price=entry.usage.money,
         )
 
     def _warn(self, *warnings: str) -> None:

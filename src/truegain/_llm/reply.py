@@ -32,6 +32,7 @@ class Reply:
     served_by: str = ""  # the model that the server says answered
     mishap: Mishap = ""  # the first of refused, cut off, empty and prompt cut that applies
     overhead: Usage = field(default_factory=Usage)  # of the other requests that it took: repeats and probes
+    price: float = 0.0  # of its own request, whether that was paid now or is in the cache
 
     @property
     def cost(self) -> Usage:

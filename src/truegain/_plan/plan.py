@@ -13,6 +13,7 @@ from truegain._core.results import Scale
 from truegain._errors import BadInput
 from truegain._llm.meter import Caps
 from truegain._options import Json, OneOrMore, Options, suggest
+from truegain._plan.questions import Questions
 from truegain._tasks import DEFAULT_TASK
 
 MAX_BUDGET = 10_000
@@ -59,7 +60,14 @@ class Hypothesis(Options):
         return self.name or (f"{claim} on {self.metric}" if self.metric else claim)
 
 
-class Plan(Options):
+class Ab(Options):
+    """The plan sets its second arm against its first, and searches for nothing."""
+
+    score_all: bool = False
+    no_worse_suffices: bool = False  # to stop early
+
+
+class Plan(Questions):
     name: Name = "study"
     budget: int = Field(5, ge=0, le=MAX_BUDGET)
     replicates: int = Field(1, ge=1, le=MAX_REPLICATES)
@@ -70,6 +78,8 @@ class Plan(Options):
     race: bool = False
     choose: bool = False
     continue_from: str | None = None  # the folder of a finished search
+    ab: Ab | None = None
+    minimise: bool = False  # whatever the task says
     noise_floor: bool = False
     target_score: float | None = None
     task: Annotated[OneOrMore[Json], Field(min_length=1)]
@@ -134,6 +144,10 @@ class Plan(Options):
                 raise ValueError("the rule 'every_seed' is for the scores of fixed systems (budget = 0).")
         if self.race and min(self.proposals, self.budget) < 3:
             raise ValueError("a race needs at least 3 proposals in a step, and a budget for them.")
+        if self.ab and (len(self.task), len(self.arm), self.replicates, self.budget) != (1, 2, 1, 0):
+            raise ValueError("`ab` takes one task, two arms, one replicate and a budget of 0.")
+        if (self.margin or self.guard or self.by) and not (self.single or self.ab):
+            raise ValueError("`margin`, `guard` and `by` are for one search. In a study, a hypothesis has the margin.")
         if self.continue_from and not self.single:
             raise ValueError("only a single search can continue another.")
         if self.choose and not self.single:

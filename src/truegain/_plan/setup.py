@@ -1,8 +1,8 @@
 """A plan's tasks and proposers, built and checked against each other before anything is spent."""
 
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
@@ -45,9 +45,12 @@ def build(plan: Plan, context: Context) -> Setups:
             if (key := repr(arm.task)) not in built:
                 built[key] = build_task(plan.task_of(task_name, name), context)
             task = built[key]
-            _check(plan, name, arm, task.info)
             proposer = _build_proposer(plan.proposer_of(name), task, context) if plan.budget else None
             setups[task_name, name] = Setup(task, named_candidate(arm.candidate, task, context), proposer)
+        for task in built.values():
+            _adapt(plan, task, [setup.start for setup in setups.values()])
+        for name, arm in plan.arms.items():
+            _check(plan, name, arm, setups[task_name, name].task.info)
         if len({(task.info.holdout_items, task.info.metric) for task in built.values()}) > 1:
             raise BadInput(f"The arms change the holdout or the metric of {task_name}, so they cannot be paired.")
     _check_kinds(plan, [setup.task.info for setup in setups.values()])
@@ -109,6 +112,15 @@ def _load_own(kind: str, what: str, shipped: Mapping[str, str], context: Context
     return modules.load(kind, what, context)
 
 
+def _adapt(plan: Plan, task: BaseTask, candidates: Sequence[Candidate]) -> None:
+    if plan.ab:
+        task.prepare_comparison(candidates)
+    if plan.minimise:
+        task.info = replace(task.info, metric=replace(task.info.metric, minimise=True))
+    if task.measures is not None:
+        plan.check_names(task.measures, task.slices)
+
+
 def _check(plan: Plan, name: str, arm: Arm, info: TaskInfo) -> None:
     if arm.placebo and "placebo" not in info.extra_parts:
         raise BadInput(f"The arm {name!r} is a placebo, and this task cannot make placebo evidence.")
@@ -118,6 +130,10 @@ def _check(plan: Plan, name: str, arm: Arm, info: TaskInfo) -> None:
         raise BadInput("This task has no second metric, so it has no front to choose parents from.")
     if plan.hypothesis and not has_holdout(info):
         raise BadInput("Hypotheses are tested on the holdout, and this task keeps none.")
+    if (plan.ab or plan.margin) and not has_holdout(info):
+        raise BadInput("There is nothing to compare on, since this task keeps no holdout.")
+    if plan.margin and is_own(info.metric):
+        raise BadInput("A margin rests on where an interval ends, which is known well enough only for a mean.")
     metrics = [metric.name for metric in info.other_metrics]
     for claim in plan.hypothesis:
         if claim.metric and claim.metric not in metrics:

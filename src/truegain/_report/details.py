@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from truegain._core.events import BASELINE
 from truegain._core.items import predictions, truths
 from truegain._core.records import EXCEPTION
 from truegain._core.results import TrialRow
@@ -17,7 +16,6 @@ from truegain._verdict.holdout import holdout_items
 # The page shares this many characters among its trials' texts. `export` has them whole.
 TRIAL_CHARACTERS = 3_000_000
 MOST_TRIALS = 3_000
-MOST_ITEMS = 25
 
 
 @dataclass(frozen=True)
@@ -38,28 +36,6 @@ class SearchDetails:
     left_out: int
 
 
-@dataclass(frozen=True)
-class ChangedItem:
-    input: str
-    truth: str
-    before: str
-    after: str
-    prompt: str
-
-
-@dataclass(frozen=True)
-class Changes:
-    count: int
-    shown: list[ChangedItem]
-
-
-@dataclass(frozen=True)
-class ChangedItems:
-    confusions: list[tuple[tuple[str, str], int]]  # a truth and a prediction, and how often
-    fixed: Changes
-    broke: Changes
-
-
 def searches(history: History) -> Iterator[SearchDetails]:
     count = sum(len(search.trials) for search in history.searches)
     room = min(8_000, TRIAL_CHARACTERS // min(count, MOST_TRIALS) // 3)
@@ -72,24 +48,22 @@ def searches(history: History) -> Iterator[SearchDetails]:
         yield SearchDetails(search, trials, len(search.spent) + search.first_new - len(shown))
 
 
-def changed_items(history: History, search: Search) -> ChangedItems | None:
-    """The held-out items that the winner fixed and broke, and its commonest confusions."""
-    before, after = holdout_items(history, search, BASELINE), holdout_items(history, search)
-    if not history.finished or before is None or after is None:
-        return None
-    columns = {"truth": truths(after), "before": predictions(before), "after": predictions(after)}
-    if any(cells is None for cells in columns.values()):
-        return None
-    texts = after[[]].assign(input=after.get("input", after.index), prompt=after.get("prompt", ""), **columns).map(str)
-    gains = search.metric.gain(before["score"].loc[after.index], after["score"])
+def confusions(history: History, search: Search) -> list[tuple[tuple[str, str], int]]:
+    """The winner's commonest mistakes on the holdout: a truth and a prediction, and how often."""
+    items = holdout_items(history, search) if history.finished and not search.metric.minimise else None
+    if items is None:
+        return []
+    wrong = items[items["score"] < 1]
+    right, given = truths(wrong), predictions(wrong)
+    if right is None or given is None:
+        return []
+    return Counter(zip(map(str, right), map(str, given), strict=True)).most_common(10)
 
-    def changes(chosen: object) -> Changes:
-        own = texts[chosen]
-        return Changes(len(own), [ChangedItem(**row) for row in own.head(MOST_ITEMS).to_dict("records")])
 
-    wrong = texts.head(0) if search.metric.minimise else texts[after["score"] < 1]
-    confusions = Counter(zip(wrong["truth"], wrong["after"], strict=True)).most_common(10)
-    return ChangedItems(confusions, changes(gains > 0), changes(gains < 0))
+def change(history: History) -> str:
+    """From the old side of an `ab` to the new."""
+    old, new = (history.store.candidate(each.trials[0].candidate, each.info) for each in history.searches)
+    return new.diff(old)
 
 
 def _trial(history: History, search: Search, trial: Trial, room: int, cue_kind: str | None) -> TrialDetails:

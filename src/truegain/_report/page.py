@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from truegain import _audit
-from truegain._core.results import Result, SearchResult
+from truegain._core.results import AbResult, Result, SearchResult
 from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
 from truegain._files import write_whole
@@ -18,6 +18,7 @@ from truegain._report import details, study_figures
 from truegain._report.panels import panels
 from truegain._report.study_figures import Estimate
 from truegain._report.summary import question
+from truegain._results.result import as_verdict
 from truegain._results.trials import printed_model
 from truegain._search.registration import REPORT_FILE
 from truegain._text import clipped, coverage, harmless, number, p_value, span
@@ -32,7 +33,7 @@ COMPARISON_MARK = "<!-- truegain compare -->\n"  # ends the one kind of page tha
 def write_report(history: History, found: Result) -> Path:
     single, shown = isinstance(found, SearchResult), panels(history, found)
     page = _render(
-        "search.html" if single else "study.html",
+        {SearchResult: "search.html", AbResult: "ab.html"}.get(type(found), "study.html"),
         title=found.name,
         result=found,
         question=question(history),
@@ -46,7 +47,9 @@ def write_report(history: History, found: Result) -> Path:
         tables=[panel for panel in shown if isinstance(panel, Table)],
         searches=list(details.searches(history)),
         refitted=single and printed_model(history, history.searches[0]).is_refitted,
-        changed=single and details.changed_items(history, history.searches[0]),
+        verdict=single and as_verdict(history, found),
+        confusions=single and details.confusions(history, history.searches[0]),
+        diff=history.plan.ab and details.change(history),
     )
     path = history.ledger.folder / REPORT_FILE
     write_whole(path, page)

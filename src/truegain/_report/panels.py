@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from truegain._core.results import ArmResult, Claim, Result, SearchResult, StudyResult
+from truegain._core.results import AbResult, ArmResult, Claim, Result, SearchResult, StudyResult, Verdict
 from truegain._drawing import Figure, Table
 from truegain._history import History
 from truegain._report import study_figures
@@ -17,6 +17,8 @@ MOST_ROWS = 40
 
 
 def panels(history: History, found: Result) -> list[Figure | Table]:
+    if isinstance(found, AbResult):
+        return list(_gains(found.comparison))
     if isinstance(found, SearchResult):
         search = history.searches[0]
         own = history.frozen.views(search.task).search_panels(SearchFindings(history, search))
@@ -27,6 +29,15 @@ def panels(history: History, found: Result) -> list[Figure | Table]:
             numbered = replace(panel, name=f"{panel.name}-{number}", title=f"{panel.title}: {task}")
             drawn.append(numbered if len(history.plan.tasks) > 1 else panel)
     return [*drawn, *study_figures.power_curve(history)]
+
+
+def _gains(verdict: Verdict) -> Iterator[Figure]:
+    if verdict.answers.slices:
+        rows = [
+            Estimate(f"{each.column} = {each.value}", each.estimate, each.interval) for each in verdict.answers.slices
+        ]
+        whole = Estimate("all items", verdict.gain.estimate, verdict.gain.interval)
+        yield study_figures.forest([whole, *rows][:MOST_ROWS], f"gain in {verdict.metric}")
 
 
 def _forests(found: StudyResult) -> Iterator[Figure]:

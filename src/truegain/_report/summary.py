@@ -1,8 +1,8 @@
 """A run in a few paragraphs of Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from truegain._core.results import Result, SearchResult, StudyResult
+from truegain._core.results import AbResult, Result, SearchResult, StudyResult
 from truegain._history import History
 from truegain._report import markdown
 from truegain._results.trials import on_measures, printed_model
@@ -17,6 +17,8 @@ def question(history: History) -> str:
     if plan.single:
         aim = history.frozen.plain_views(task).aim(task, plan.tasks[task])
         return f"Does the search's winner {aim} better than the starting candidate?"
+    if plan.ab:
+        return "Did the change help?"
     if not plan.hypothesis:
         return f"How do {', '.join(plan.arms)} compare?"
     claims = [
@@ -30,12 +32,18 @@ def summary(history: History, found: Result) -> str:
     spent = f"{counted(found.trials, 'trial')}, of which {found.failed} failed."
     parts = [
         f"## {prose(question(history))}",
-        *(_of_search(history, found) if isinstance(found, SearchResult) else _of_study(found)),
+        *_findings(history, found),
         "\n".join(f"- {prose(warning)}" for warning in found.warnings),
         f"{spent} {prose(sentences.on_cost(found.cost))}",
         f"Plan `{history.frozen.event.hash}`, chain head `{history.ledger.head}`.",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _findings(history: History, found: Result) -> Iterable[str]:
+    if isinstance(found, AbResult):
+        return [markdown.pull_request([found.comparison]).rstrip()]
+    return _of_search(history, found) if isinstance(found, SearchResult) else _of_study(found)
 
 
 def _of_search(history: History, found: SearchResult) -> Iterator[str]:

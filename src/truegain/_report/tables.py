@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from truegain._core.events import BASELINE, WINNER
-from truegain._core.results import Result, SearchResult, as_json
+from truegain._core.results import AbResult, Result, SearchResult, as_json
 from truegain._history import History
 from truegain._results import process
 from truegain._results.trials import leaderboard
@@ -35,7 +35,9 @@ def all_tables(history: History, found: Result) -> Iterator[tuple[str, pd.DataFr
     yield "holdout", holdout_frame(history)
     yield "steps", pd.DataFrame(as_json(process.steps(history)))
     if isinstance(found, SearchResult):
-        names = ["references", "front"]
+        names = ["references", "front", "measures", "guards", "slices"]
+    elif isinstance(found, AbResult):
+        names = ["measures", "guards", "slices"]
     else:
         names = ["hypotheses", "exploratory", "arms", "process", *found.own]
     fields = as_json(found)

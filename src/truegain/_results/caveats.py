@@ -62,7 +62,8 @@ def _of_the_trials(history: History) -> Iterator[str]:
     is_external = plan.budget and any(plan.proposer_of(arm)["kind"] == "external" for arm in plan.arms)
     if is_external or any(trial.confinement == "trust" for trial in trials):
         yield ON_TRUST
-    confinements = {trial.outcome.confinement for trial in trials if trial.outcome and not trial.error}
+    shown = [trial for search in history.searches for trial in search.shown]
+    confinements = {trial.outcome.confinement for trial in shown if trial.outcome and not trial.error}
     yield from (UNCONFINED[each] for each in sorted(confinements) if each in UNCONFINED)
     for trial in trials:
         yield from history.store.files(trial.files).get("warnings.txt", "").splitlines()

@@ -111,7 +111,7 @@ def design_warnings(history: History) -> Iterator[str]:
                 f"Low power: {each.n} {each.unit}s would find an effect of {each.effect:g} "
                 f"only {each.power:.0%} of the time."
             )
-    if not plan.hypothesis and len(plan.arms) > 1:
+    if not plan.hypothesis and len(plan.arms) > 1 and not plan.ab:
         yield "No hypothesis is registered, so every comparison is exploratory."
 
 

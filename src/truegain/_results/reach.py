@@ -19,10 +19,11 @@ WORN = 0.6  # the share of its worth that a holdout has left
 
 def on_reach(history: History, look: int) -> str | None:
     search = history.searches[0]
-    if not history.plan.single or not has_holdout(search.info):
+    if not (history.plan.single or history.plan.ab) or not has_holdout(search.info):
         return None
     info, level = search.info, rules_of(history).level(look)
-    size = counted(info.repeats, "fresh pair") if info.repeats else counted(_units(search), f"held-out {info.unit}")
+    unit = info.unit if history.plan.ab else f"held-out {info.unit}"
+    size = counted(info.repeats, "fresh pair") if info.repeats else counted(_units(search), unit)
     later = f"This will be look {look} at this holdout. " if look > 1 else ""
     gain = _smallest_gain(search, level)
     if gain is None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from truegain._core.events import BASELINE, WINNER, Role
 from truegain._core.results import (
+    AbResult,
     ArmResult,
     Cost,
     Decision,
@@ -14,7 +15,9 @@ from truegain._core.results import (
     Scores,
     SearchResult,
     StudyResult,
+    Verdict,
 )
+from truegain._errors import BadInput
 from truegain._history import History, Search
 from truegain._history.evaluations import usage
 from truegain._options import Json
@@ -23,11 +26,12 @@ from truegain._results.caveats import caveats
 from truegain._results.noise import noise_floor
 from truegain._results.process import mean
 from truegain._results.trials import pareto, printed_model
+from truegain._results.verdict import verdict_of
 from truegain._search.brief import rights
 from truegain._tasks.own import ARM_FIELDS, STUDY_TABLES
 from truegain._verdict import sentences
 from truegain._verdict.decision import recorded
-from truegain._verdict.holdout import SearchFindings, holdout_error, holdout_score
+from truegain._verdict.holdout import SearchFindings, holdout_error, holdout_items, holdout_score
 
 
 def result(history: History) -> Result:
@@ -45,7 +49,21 @@ def result(history: History) -> Result:
         cost=Cost.of(history.stopped.spent if history.stopped else usage(history)),
         warnings=caveats(history),
     )
+    if history.plan.ab:
+        return _ab(history, run, decision)
     return _search(history, run, decision) if history.plan.single else _study(history, run, decision)
+
+
+def _ab(history: History, run: RunResult, decision: Decision) -> AbResult:
+    search = history.searches[0]
+    items = holdout_items(history, search) if run.finished else None
+    return AbResult(
+        **vars(run),
+        comparison=verdict_of(history, decision),
+        confirmed=decision.confirmed,
+        items_scored=0 if items is None else len(items),
+        items_planned=search.info.repeats or search.info.holdout_items,
+    )
 
 
 def _search(history: History, run: RunResult, decision: Decision) -> SearchResult:
@@ -62,6 +80,7 @@ def _search(history: History, run: RunResult, decision: Decision) -> SearchResul
         conclusion=decision.conclusion if run.finished else None,
         checks=decision.checks,
         units_needed=decision.units_needed,
+        answers=decision.answers,
         references=_references(search, decision) if run.finished else [],
         front=pareto(search),
         model=printed_model(history, search).text,
@@ -151,3 +170,12 @@ def _target(history: History, search: Search) -> float | None:
     scores = [other.leader.score for other in history.searches[first : first + arms]]
     known = [score for score in scores if score is not None]
     return min(known, key=lambda score: search.metric.gain(0, score), default=None)
+
+
+def as_verdict(history: History, found: Result) -> Verdict:
+    """For a gate or a summary."""
+    if isinstance(found, StudyResult):
+        raise BadInput("This run is a study, whose verdicts are on its hypotheses. A gate takes a search or an `ab`.")
+    if isinstance(found, AbResult):
+        return found.comparison
+    return replace(verdict_of(history, recorded(history)), sentence=found.sentence)

@@ -14,8 +14,9 @@ from truegain._plan.setup import has_holdout
 from truegain._search.engine import Engine
 from truegain._search.evaluator import Job
 from truegain._verdict.rules import rules_of
+from truegain._verdict.stopping import progress
 
-_COMPARED = (BASELINE.name, WINNER.name)
+_COMPARED = (BASELINE.name, WINNER.name, "interim")
 
 
 class Closing(NamedTuple):
@@ -28,13 +29,15 @@ Batch = list[Closing]
 
 
 def planned(history: History, search: Search) -> Iterator[Closing]:
-    """Every evaluation that a search may have once its winner is fixed. `verify` allows no other."""
+    """Every evaluation that a search may have once its winner is fixed, as things stand. `verify` allows no other."""
     plan, info = history.plan, search.info
     for pair in range(1, info.repeats + 1):
         split = split_of(history, search, "holdout", f"pair-{pair}")
         yield from (Closing(search, replace(role, pair=pair), split) for role in (BASELINE, WINNER))
     if info.holdout_items and not info.repeats:
-        yield from (Closing(search, role, split_of(history, search, "holdout")) for role in (BASELINE, WINNER))
+        at = progress(history)
+        split = replace(split_of(history, search, "holdout"), share=at.share)
+        yield from (Closing(search, role, split) for role in ((BASELINE, WINNER) if at.is_last else (at.role,)))
     if plan.noise_floor and info.search_items:
         yield Closing(search, AGAIN, split_of(history, search, "search", "again"))
     if plan.single and "final" in info.extra_parts:
@@ -78,6 +81,8 @@ def take(engine: Engine, batch: Batch) -> None:
     for (search, role, split), outcome in zip(batch, engine.evaluator.evaluate_alike(jobs, seed), strict=True):
         if split.part == "holdout" and not (search.info.repeats or outcome.items or outcome.error):
             raise BadInput("The task gave no items on the holdout. It needs them, or `repeats` for one noisy score.")
+        if split.part == "holdout" and search.best.number == 0:
+            engine.check_questions(outcome)
         if role == WINNER:
             outcome = engine.evaluator.on_same_items(outcome, search.closing[BASELINE])
         if role.name == "winner" and search.best.number:

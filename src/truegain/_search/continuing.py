@@ -14,6 +14,8 @@ from truegain._plan.plan import Plan
 from truegain._plan.setup import Setups
 from truegain._search.changes import changes
 
+_BEAR_ON_TRIALS = {"seed", "minimise", "guard"}
+
 
 @contextmanager
 def earlier_search(folder: Path) -> Iterator[History]:
@@ -33,6 +35,7 @@ def as_before(study: Json, folder: Path, *, keep_proposer: bool) -> tuple[Json, 
         old, home = earlier.plan.model_dump(mode="json", exclude_defaults=True), earlier.frozen.home
         arm = earlier.plan.arms[earlier.searches[0].arm].model_dump(mode="json", exclude_defaults=True)
     kept = {"task": old["task"], "seed": old.get("seed", 0), "continue_from": os.path.relpath(folder.resolve(), home)}
+    kept |= {name: study.get(name) or old[name] for name in ("minimise", "margin", "guard", "by") if name in old}
     prompts = old.get("prompts", {}) | study["prompts"]
     if keep_proposer:
         return study | kept | {"proposer": old.get("proposer", {}), "arm": {"search": arm}, "prompts": prompts}, home
@@ -48,7 +51,10 @@ def check_same_task(earlier: History, plan: Plan, context: Context, setups: Setu
     new = plan.task_of(task, arm) | {"kind": plan.kind_of(task)}
     frozen = earlier.frozen.event.files
     shared = {name: path for name, path in context.files.items() if name in frozen or name in str(new)}
-    differences = list(changes(old | {"seed": earlier.plan.seed}, new | {"seed": plan.seed}, frozen, shared))
+    # The old trials were ranked and barred by these too.
+    old |= earlier.plan.model_dump(include=_BEAR_ON_TRIALS)
+    new |= plan.model_dump(include=_BEAR_ON_TRIALS)
+    differences = list(changes(old, new, frozen, shared))
     if setup.start.hash != search.trials[0].candidate:
         differences.append("the starting candidate is another")
     if differences:

@@ -7,7 +7,9 @@ from pathlib import Path
 from truegain._context import Context
 from truegain._core import events
 from truegain._core.events import Event
+from truegain._core.items import measures
 from truegain._core.records import EXCEPTION, Brief, Proposal, Rationale, SeenTrial
+from truegain._core.stored import Stored
 from truegain._errors import BadInput, CapReached
 from truegain._history import History, Search, Trial
 from truegain._history.evaluations import split_of
@@ -15,10 +17,12 @@ from truegain._plan.setup import Setups
 from truegain._sandbox import MAX_SOURCE_CHARACTERS
 from truegain._search.brief import Briefer, rights, visible
 from truegain._search.evaluator import Evaluator
+from truegain._search.guards import broken_guard, measured
 from truegain._search.strategies import leaders, strategy_of
 from truegain._search.threads import together
 from truegain._search.watch import FileWatch
 from truegain._search.workers import Workers
+from truegain._verdict.answers import slice_names
 from truegain._verdict.rules import rules_of
 
 
@@ -77,6 +81,12 @@ class Engine:
             )
         )
 
+    def check_questions(self, outcome: Stored) -> None:
+        """For a task whose measures and columns are known only once it has run."""
+        if (self.plan.guard or self.plan.by) and not outcome.error:
+            table = measured(self.history, outcome)
+            self.plan.check_names(measures(table), slice_names(table))
+
     def _reason_to_end(self, search: Search) -> str | None:
         if len(search.trials) - search.first_new >= self.plan.budget:
             return "budget"
@@ -128,6 +138,10 @@ class Engine:
         if outcome.error and trial.number == 0 and self.plan.budget and not self._halted:
             detail = self.history.store.texts(outcome).get(EXCEPTION, "")
             raise BadInput(f"The starting candidate fails: {outcome.error}\n{detail[-1000:]}".strip())
+        if trial.number == 0:
+            self.check_questions(outcome)
+        elif share == 1 and not (outcome.error or outcome.barred):
+            outcome = replace(outcome, barred=broken_guard(self.history, outcome, search.trials[0].outcome))
         if share < 1 and not outcome.error:
             outcome = replace(outcome, barred=f"dropped from the race after {share:.0%} of the items")
         placebo = None

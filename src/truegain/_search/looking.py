@@ -24,13 +24,7 @@ def take_look(history: History, setups: Setups, record: Path) -> Looked | None:
     counts = []
     for searches in _by_task(history):
         holdout = _holdout(history, setups, searches)
-        items = holdout_items(history, searches[0])
-        look = Look(
-            result=digest(canonical([_result(history, search) for search in searches]))[:16],
-            holdout=holdout.sketch,
-            items_shown=history.plan.single and items is not None and "input" in items,
-            baseline=(searches[0].trials[0].candidate or "")[-16:],
-        )
+        look = _look(history, searches, holdout)
         nothing_was_tested = history.plan.single and searches[0].best.number == 0
         counts.append(_looks.count(record, holdout) if nothing_was_tested else _looks.add(record, holdout, look))
     return _looked(history, counts) if counts else None
@@ -41,14 +35,39 @@ def _by_task(history: History) -> list[list[Search]]:
     return [searches for searches in groups if has_holdout(searches[0].info)]
 
 
+def _look(history: History, searches: list[Search], holdout: Holdout) -> Look:
+    plan, items = history.plan, holdout_items(history, searches[0])
+    has_inputs = items is None or "input" in items
+    if plan.ab:  # known before any score, since the levels at which it may stop depend on the look
+        sides = [_side(history, search) for search in searches]
+        return Look(_name(sides), holdout.sketch, has_inputs, baseline=_name(sides[0]), selected=False)
+    return Look(
+        _name([_result(history, search) for search in searches]),
+        holdout.sketch,
+        plan.single and has_inputs and items is not None,
+    )
+
+
+def _name(value: object) -> str:
+    return digest(canonical(value))[:16]
+
+
 def _looked(history: History, counts: list[Count]) -> Looked:
+    """A gate in CI runs `ab` on the same items all day, so its like raise a doubt and not the level."""
+    looks = [[look for look in each.earlier if look.selected or not history.plan.ab] for each in counts]
     # The run that this one continues was a look, even if it is in another record or in none.
-    earlier = max([history.searches[0].earlier_looks, *(len(each.earlier) for each in counts)])
+    earlier = max([history.searches[0].earlier_looks, *map(len, looks)])
+    baseline = _name(_side(history, history.searches[0])) if history.plan.ab else None
     return Looked(
         number=earlier + 1,
-        items_were_shown=any(look.items_shown for each in counts for look in each.earlier),
+        items_were_shown=any(look.items_shown for each in looks for look in each),
         trouble=next((each.trouble for each in counts if each.trouble), None),
+        rivals=sum(look.baseline == baseline for each in counts for look in each.earlier),
     )
+
+
+def _side(history: History, search: Search) -> list[object]:
+    return [search.trials[0].candidate, history.plan.arms[search.arm].task]
 
 
 def _holdout(history: History, setups: Setups, searches: list[Search]) -> Holdout:

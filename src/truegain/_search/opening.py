@@ -49,6 +49,7 @@ def start(
             budget=plan.budget or int(not plan.is_fixed),
             files=dict(files or {}),
             replicates=plan.replicates,
+            slices=plan.by,
             sandbox=opened.enter_context(Sandbox(resources.workers)),
             rules=NEWEST,
         )

@@ -11,6 +11,7 @@ from truegain._search.looking import take_look
 from truegain._search.threads import in_turns
 from truegain._verdict.decision import decide
 from truegain._verdict.rules import rules_of
+from truegain._verdict.stopping import may_stop_early
 
 
 def run(engine: Engine) -> None:
@@ -65,13 +66,19 @@ def _confirm(engine: Engine) -> None:
         closing.take(engine, queue.pop(0))
         return bool(queue)
 
+    if may_stop_early(history):  # at levels that depend on which look this is
+        _count_look(engine)
     # One after the other, since a reference point may be the winner's twin, and must not be scored out of turn.
-    for queues in (closing.comparisons, closing.extras):
-        in_turns(take_next, queues(history), engine.workers.steps_at_once)
-    if (
-        rules_of(history).counts_looks
-        and not history.look
-        and (look := take_look(history, engine.setups, engine.looks))
-    ):
-        engine.record(look)
+    for still_to_score in (closing.comparisons, closing.extras):
+        while queues := still_to_score(history):
+            in_turns(take_next, queues, engine.workers.steps_at_once)
+    _count_look(engine)
     engine.record(decide(history))
+
+
+def _count_look(engine: Engine) -> None:
+    history = engine.history
+    if history.look or not rules_of(history).counts_looks:
+        return
+    if look := take_look(history, engine.setups, engine.looks):
+        engine.record(look)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from truegain._core.items import Items, measures, predictions, truths
+from truegain._core.items import SLICE, Items, measures, predictions, truths
 from truegain._core.results import Answers, ChangedItem, Changes, GuardResult, ItemChanges, Measure, Slice
 from truegain._metrics import ItemMetric
 from truegain._plan.questions import Guard, Questions
@@ -75,6 +75,14 @@ def changes(old: Items, new: Items, metric: ItemMetric) -> Changes:
     return Changes(fixed=listed(gains), broke=listed(-gains))
 
 
+def slice_names(items: Items) -> list[str]:
+    return [str(name).removeprefix(SLICE) for name in items.columns if name not in ("score", "unit")]
+
+
+def _column(items: Items, name: str) -> pd.Series:
+    return items.get(SLICE + name, items.get(name, pd.Series("", items.index)))
+
+
 def _known(old: Items, new: Items, name: str) -> pd.DataFrame:
     both = pd.DataFrame({"unit": old["unit"], "old": old.get(name), "new": new.get(name)})
     values = both[["old", "new"]].astype(float)
@@ -93,11 +101,15 @@ def _measure(old: Items, new: Items, name: str, level: float) -> Measure | None:
 def _slices(old: Items, new: Items, metric: ItemMetric, columns: list[str], level: float) -> list[Slice]:
     found = []
     for column in columns:
-        values = (new if column in new else old)[column].astype(object).fillna("").astype(str)
+        values = _column(new if column in slice_names(new) else old, column).astype(object).fillna("").astype(str)
         for value in sorted(values.value_counts().sort_index().nlargest(MOST_SLICES).index):
-            before, after = old[values == value], new[values == value]
-            gain = as_gain(metric.test(before, after, level))
-            scores = {"before": metric.score(before), "after": metric.score(after)}
-            found.append(Slice(column=column, value=value, items=len(before), **scores, **vars(gain)))
+            part = values == value
+            found.append(_slice(column, value, old[part], new[part], metric, level))
     adjusted = holm(1.0 if each.p is None else each.p for each in found)
     return [replace(each, p_holm=p, flagged=p < level) for each, p in zip(found, adjusted, strict=True)]
+
+
+def _slice(column: str, value: str, old: Items, new: Items, metric: ItemMetric, level: float) -> Slice:
+    gain = as_gain(metric.test(old, new, level))
+    before, after = metric.score(old), metric.score(new)
+    return Slice(column=column, value=value, items=len(old), before=before, after=after, **vars(gain))

@@ -58,9 +58,12 @@ class Side:
             raise Missing(f"the searches of {' + '.join(self.arms)} were not scored on the same items")
         return self.first.metric.pooled(tables)
 
-    def identity(self, replicate: int) -> tuple[tuple[str, str | None], ...]:
+    def identity(self, replicate: int) -> tuple[tuple[str, bytes], ...]:
+        """The winners and their items' scores. Other columns, such as latency, differ between two equal runs."""
         found = [outcomes(search)[0] for search in self.searches[replicate]]
-        return tuple((each.candidate, each.items) for each in found)
+        tables = map(self.history.store.items, found)
+        scores = [b"" if table is None else table["score"].to_numpy(float).tobytes() for table in tables]
+        return tuple(zip((each.candidate for each in found), scores, strict=True))
 
     def _score(self, search: Search) -> float:
         found = outcomes(search)
@@ -78,10 +81,12 @@ class Pair:
     than: Side
     scale: Scale
     minimise: bool
+    for_margin: bool
 
     def test(self, replicates: Sequence[int]) -> stats.Effect:
         history = self.better.history
-        effect = rules_of(history).test(self.better.first, *self.items(replicates), level_of(history))
+        tables, level = self.items(replicates), level_of(history)
+        effect = rules_of(history).test(self.better.first, *tables, level, for_margin=self.for_margin)
         return effect.scaled(self.slope)
 
     def items(self, replicates: Sequence[int]) -> tuple[Items, Items]:
@@ -125,7 +130,7 @@ def contrast(history: History, claim: Hypothesis) -> Contrast:
         better, than = (Side(history, task, arms, claim.metric) for arms in (claim.better, claim.than))
         metric = claim.metric_in(info)
         scale = rules.scale(planned, metric, better.scores + than.scores, len(infos))
-        pairs.append(Pair(better, than, scale, metric.minimise))
+        pairs.append(Pair(better, than, scale, metric.minimise, bool(claim.margin)))
     scales = " and ".join(dict.fromkeys(pair.scale for pair in pairs))
     if by_items(plan, infos, claim):
         effects, tasks = zip(*(_by_items(pair, claim.rule) for pair in pairs), strict=True)

@@ -3,44 +3,71 @@
 from dataclasses import replace
 
 from truegain._core.events import BASELINE, WINNER, Role
-from truegain._core.items import have_same_ids
-from truegain._core.results import BriefDecision, Decision, Look
+from truegain._core.items import LATENCY, Items
+from truegain._core.results import Answers, BriefDecision, Decision, Gain, Look
 from truegain._history import History, Search
 from truegain._stats import Effect, units_needed
 from truegain._verdict import hypotheses
+from truegain._verdict.answers import answers
 from truegain._verdict.checks import failures, worst_of_each
-from truegain._verdict.checks.matchup import Matchup, Side
+from truegain._verdict.checks.matchup import Matchup, Side, paired_tables
 from truegain._verdict.contrast import as_gain
 from truegain._verdict.holdout import holdout_items
 from truegain._verdict.rules import level_of, rules_of
 from truegain._verdict.sentences import on_hypothesis
+from truegain._verdict.stopping import progress
 
 
 def decide(history: History) -> Decision:
     look = Look(history.look.number, level_of(history)) if history.look else None
-    if history.plan.single:
-        return replace(_of_one_search(history, history.searches[0]), look=look)
+    if history.plan.single or history.plan.ab:
+        return replace(_of_two_sides(history), look=look, references=_over_references(history))
     return Decision(look=look, hypotheses=hypotheses.registered(history), exploratory=hypotheses.exploratory(history))
 
 
-def _of_one_search(history: History, search: Search) -> Decision:
-    rules, effect = rules_of(history), gain_over(history, search, BASELINE)
-    baseline, winner = (Side(history, search, role, f"the {role.name}") for role in (BASELINE, WINNER))
-    checks = worst_of_each(rules.checks(Matchup(history, baseline, winner, level_of(history), by_items=True)))
-    references = {
-        role.reference: as_gain(gain_over(history, search, role))
+def matchup_of(history: History) -> Matchup:
+    """A search's winner against its baseline, or the new side of an `ab` against the old."""
+    first, last = history.searches[0], history.searches[-1]
+    if history.plan.ab:
+        old, new = Side(history, first, WINNER, "the old side"), Side(history, last, WINNER, "the new side")
+    else:
+        old, new = Side(history, first, BASELINE, "the baseline"), Side(history, last, WINNER, "the winner")
+    return Matchup(history, old, new, progress(history).stage.level, by_items=True)
+
+
+def _of_two_sides(history: History) -> Decision:
+    plan, rules, matchup = history.plan, rules_of(history), matchup_of(history)
+    decision = Decision(checks=worst_of_each(rules.checks(matchup)))
+    if matchup.pairs:
+        effect = rules.test(matchup.other.search, *matchup.pairs, matchup.level, for_margin=bool(plan.margin))
+        conclusion = rules.conclusion(effect, effect.p, plan.margin)
+        decision = replace(
+            decision,
+            gain=as_gain(effect),
+            conclusion=conclusion,
+            confirmed=rules.verdict(effect, effect.p, None) == "supported",
+            units_needed=units_needed(effect) if conclusion == "cannot tell" else None,
+            answers=_answers(history, matchup.pairs),
+        )
+    if failures(decision.checks):
+        return replace(decision, conclusion="invalid", confirmed=False, units_needed=None)
+    return decision
+
+
+def _answers(history: History, tables: tuple[Items, Items]) -> Answers:
+    plan, stage = history.plan, progress(history).stage
+    if not plan.ab and LATENCY not in [guard.name for guard in plan.guards]:  # so the same search gives the same result
+        tables = tables[0].drop(columns=LATENCY, errors="ignore"), tables[1]
+    return answers(*tables, history.searches[0].metric, plan, stage.level, stage.guard_level)
+
+
+def _over_references(history: History) -> dict[str, Gain]:
+    search = history.searches[0]
+    return {
+        role.reference: as_gain(_gain_over(history, search, role))
         for role, stored in search.closing.items()
         if role.name == "reference" and stored.split.part == "holdout"
     }
-    decision = Decision(gain=as_gain(effect), checks=checks, references=references)
-    if failures(checks):
-        return replace(decision, conclusion="invalid")
-    if effect is None:
-        return decision
-    conclusion = rules.conclusion(effect, effect.p, None)
-    confirmed = rules.verdict(effect, effect.p, None) == "supported"
-    needed = units_needed(effect) if conclusion == "cannot tell" else None
-    return replace(decision, conclusion=conclusion, confirmed=confirmed, units_needed=needed)
 
 
 def recorded(history: History) -> Decision:
@@ -54,9 +81,6 @@ def recorded(history: History) -> Decision:
     return replace(whole, gain=brief.gain, confirmed=brief.confirmed, hypotheses=worded)
 
 
-def gain_over(history: History, search: Search, role: Role) -> Effect | None:
-    """The winner's gain over the baseline or a reference point."""
-    reference, winner = holdout_items(history, search, role), holdout_items(history, search)
-    if reference is None or winner is None or not have_same_ids(reference, winner):
-        return None
-    return rules_of(history).test(search, reference, winner.loc[reference.index], level_of(history))
+def _gain_over(history: History, search: Search, role: Role) -> Effect | None:
+    tables = paired_tables(holdout_items(history, search, role), holdout_items(history, search))
+    return rules_of(history).test(search, *tables, level_of(history)) if tables else None

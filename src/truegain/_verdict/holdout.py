@@ -38,7 +38,8 @@ def holdout_items(history: History, search: Search, role: Role = WINNER) -> Item
     found = outcomes(search, role)
     if found and search.info.repeats:
         pairs = [f"pair-{number}" for number in range(1, len(found) + 1)]
-        return pd.DataFrame({"unit": pairs, "score": [each.score for each in found]}, index=pairs)
+        table = pd.DataFrame([dict(each.metrics) for each in found], index=pairs)
+        return table.assign(unit=pairs, score=[each.score for each in found])
     return history.store.items(found[0]) if found else None
 
 

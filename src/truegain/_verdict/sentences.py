@@ -33,6 +33,9 @@ def on_search(result: SearchResult, failure: str | None, unit: str) -> str:
         doubts = len(objections(result.checks))
         opening = f"Confirmed, with {counted(doubts, 'doubt')}" if doubts else "Confirmed"
         return f"{opening}: {found}.{_on_look(result.look)}"
+    if result.conclusion == "no worse":
+        lower = ", though measurably lower" if gain.p < level else ""
+        return f"No worse (within {result.answers.margin:g}){lower}: {found}.{_on_look(result.look)}"
     if gain.p < level:
         return f"The winner is worse: {found}.{_on_look(result.look)}"
     return f"Cannot tell: {found}.{_on_look(result.look)} {_on_settling(result, unit)}"

@@ -48,6 +48,7 @@ class AnalystOptions(FrozenOptions):
 class AnalystTask(BaseTask):
     libraries = (*BaseTask.libraries, "lightgbm", "shap", "statsmodels")
     takes_turns = True
+    measures, slices = (*outcome.MEASURES, "steps"), ("topic", "template")
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")

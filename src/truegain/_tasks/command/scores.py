@@ -2,11 +2,14 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from truegain._options import Json
 
 MAX_FEEDBACK_CHARACTERS = 100_000
+MOST_KEYS, MOST_CHARACTERS = 50, 2_000
+_RESERVED = ("id", "unit", "score", "feedback", "error", "mishap", "seen", "fold")
 
 
 class Unreadable(Exception):
@@ -18,6 +21,7 @@ class Item(NamedTuple):
     unit: str
     score: float
     mishap: str
+    others: Mapping[str, float | str]  # its other keys: numbers are measures, and texts slice the items
 
 
 class Printed(NamedTuple):
@@ -25,6 +29,7 @@ class Printed(NamedTuple):
     items: list[Item]
     feedback: str
     overall: float | None  # a score for all that was printed beside the items' own
+    measures: Mapping[str, float]  # the other numbers on the line of the one score
 
 
 def read_scores(output: str) -> Printed:
@@ -36,7 +41,13 @@ def read_scores(output: str) -> Printed:
         raise Unreadable("the command printed no score: no line is a number or a JSON object with a score")
     scores = [_score(record) for record in items or overall[-1:]]
     rows = [
-        Item(str(item["id"]), str(item.get("unit", item["id"])), score, "failed" if item.get("error") else "")
+        Item(
+            str(item["id"]),
+            str(item.get("unit", item["id"])),
+            score,
+            "failed" if item.get("error") else "",
+            _others(item),
+        )
         for item, score in zip(items, scores, strict=False)
     ]
     if len({row.id for row in rows}) < len(rows):
@@ -47,7 +58,21 @@ def read_scores(output: str) -> Printed:
     # Only after the items, since a bare number before them is as likely to be a count.
     last = records[-1]["score"] if items and overall and records[-1] is overall[-1] else None
     beside = float(last) if isinstance(last, int | float) and abs(last) < 1e100 else None
-    return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS], beside)
+    others = {} if items else _others(overall[-1])
+    measures = {name: value for name, value in others.items() if isinstance(value, float)}
+    return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS], beside, measures)
+
+
+def _others(record: Json) -> dict[str, float | str]:
+    found: dict[str, float | str] = {}
+    for name, value in record.items():
+        if name in _RESERVED or len(found) == MOST_KEYS:
+            continue
+        if isinstance(value, str):
+            found[name] = value[:MOST_CHARACTERS]
+        elif isinstance(value, int | float) and abs(value) < 1e100:
+            found[name] = float(value)
+    return found
 
 
 def _record(line: str) -> Json | None:

@@ -80,7 +80,7 @@ class CommandTask(BaseTask):
                     else f"exited with code {code}"
                 )
                 raise Unreadable(f"the command {ending}")
-            score, items, feedback, overall = read_scores(printed)
+            score, items, feedback, overall, measures = read_scores(printed)
             if self._options.items and not items:
                 raise Unreadable("the command printed no per-item scores")
         except Unreadable as flaw:
@@ -90,7 +90,12 @@ class CommandTask(BaseTask):
         if feedback:
             evidence.append(Evidence("feedback", "feedback.txt", feedback))
         files = {} if overall is None else {OVERALL: repr(overall)}
-        return Outcome(score, items=pd.DataFrame(items) if items else None, evidence=tuple(evidence), files=files)
+        rows = [
+            {"id": each.id, "unit": each.unit, "score": each.score, "mishap": each.mishap, **each.others}
+            for each in items
+        ]
+        table = pd.DataFrame(rows) if rows else None
+        return Outcome(score, items=table, metrics=measures, evidence=tuple(evidence), files=files)
 
     def diagnostics(self) -> Json:
         return {DRAWS_ITEMS: any(each in word for word in self._command for each in ("{split}", "{seed}"))}

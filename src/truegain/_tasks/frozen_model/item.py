@@ -10,3 +10,4 @@ class Item:
     answer: str
     unit: str  # items that share it count as one observation
     solution: str | None = None  # how the answer is reached, where the task knows
+    slices: tuple[tuple[str, str], ...] = ()  # the columns that the user named with --by, and its value in each

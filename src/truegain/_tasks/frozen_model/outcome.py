@@ -1,6 +1,7 @@
 """From a harness's answers to its score and its evidence."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from truegain._core.hashing import digest
+from truegain._core.items import LATENCY, SLICE
 from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Usage
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.frozen_model import mechanisms
@@ -22,6 +24,7 @@ METRICS = (
     Metric("output_tokens", True, "tokens"),
     Metric("memory_characters", True, "memory"),
 )
+MEASURES = ("tokens", "money", LATENCY, "calls", "input_tokens", "output_tokens")  # of each item
 MOST_TRACES = 200
 KEPT_CHARACTERS = 20_000  # of a prompt or a reply
 MEMORY_SHOWN = 200_000
@@ -100,9 +103,14 @@ def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[s
         "answer": clipped(trace.answer, KEPT_CHARACTERS),
         "prompt": prompt if len(prompt) <= KEPT_CHARACTERS else f"{prompt[:half]}\n[…]\n{prompt[-half:]}",
         "reply": clipped(reply, KEPT_CHARACTERS),
+        "tokens": trace.usage.tokens,
+        "money": math.nan if trace.usage.unpriced_calls else trace.price,
+        LATENCY: trace.usage.seconds,
+        "calls": trace.usage.calls,
         "input_tokens": trace.usage.input_tokens,
         "output_tokens": trace.usage.output_tokens,
         "mishap": trace.mishap,
+        **{SLICE + name: value for name, value in item.slices},
     }
 
 

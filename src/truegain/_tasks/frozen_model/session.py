@@ -36,6 +36,7 @@ class Trace:
     calls: list[tuple[str, str]] = field(default_factory=list)  # each prompt and its reply
     usage: Usage = field(default_factory=Usage)
     cost: Usage = field(default_factory=Usage)  # with the repeats and probes that the server made necessary
+    price: float = 0.0  # of its calls, whether they were paid now or are in the cache
     steps: int = 0
     cut_off: bool = False  # its last reply stopped at the token limit
     mishap: str = ""  # of the first call that had one
@@ -50,6 +51,7 @@ class Trace:
         self.calls.append((text, reply.text))
         self.usage, self.cut_off = self.usage + reply.usage, reply.cut_off
         self.cost += reply.cost
+        self.price += reply.price
         self.mishap = self.mishap or reply.mishap
         if reply.served_by:
             self.served.add(_service(self.client.spec, reply.served_by))

@@ -1,7 +1,7 @@
 """Labelled items, and their split into training, validation and test."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -20,6 +20,7 @@ from truegain._text import counted
 VALIDATION_SHARE = 0.3  # of what the holdout leaves, where there is no file for it
 MOST_VALIDATION_ITEMS = 500
 MAX_ITEMS = 1_000_000
+NO_HOLDOUT = "There are so few items that none fell into the holdout, so nothing can be confirmed."
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     def read(name: str, paths: Sequence[str]) -> list[Item]:
         own = table if name == "train" else read_tables(map(context.data, paths), text=True, rules=context.rules)
         try:
-            items = list(_items(name, inputs(own, columns), _texts(own, target, "target"), rules.unit_of))
+            slices = {by: _texts(own, by, "--by") for by in context.slices}
+            items = list(_items(name, inputs(own, columns), _texts(own, target, "target"), rules.unit_of, slices))
         except BadInput as error:
             raise BadInput(f"{Path(paths[0]).name}: {error}") from None
         if not 0 < len(items) <= MAX_ITEMS:
@@ -57,7 +59,7 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     train = read("train", options.data)
     train, test = (train, read("test", [options.test])) if options.test else rules.hold_out(train, options.holdout)
     if options.holdout and not test:
-        warnings.append("There are so few items that none fell into the holdout, so nothing can be confirmed.")
+        warnings.append(NO_HOLDOUT)
     wanted = min(VALIDATION_SHARE * len(train), MOST_VALIDATION_ITEMS)
     train, val = (train, read("val", [options.val])) if options.val else rules.carve(train, wanted)
     if not train or not val:
@@ -85,10 +87,13 @@ def _texts(table: pd.DataFrame, name: str, role: str) -> list[str]:
     return [text.encode(errors="replace").decode().strip() for text in texts]
 
 
-def _items(split: str, texts: list[str], answers: list[str], unit_of: Callable[[str], str]) -> Iterator[Item]:
+def _items(
+    split: str, texts: list[str], answers: list[str], unit_of: Callable[[str], str], slices: Mapping[str, list[str]]
+) -> Iterator[Item]:
     for number, (text, answer) in enumerate(zip(texts, answers, strict=True), 1):
         if text and answer:
-            yield Item(f"{split}-{number}", text, answer, unit_of(text))
+            own = tuple((name, values[number - 1]) for name, values in slices.items())
+            yield Item(f"{split}-{number}", text, answer, unit_of(text), slices=own)
 
 
 def _overlaps(**splits: list[Item]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The harness task: labelled items, a frozen model, and the code between them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,17 +27,21 @@ from truegain._tasks.harness import v1
 from truegain._tasks.harness.builtin import MechanismProposer
 from truegain._tasks.harness.candidates import harnesses
 from truegain._tasks.harness.cues import read_cues
-from truegain._tasks.harness.items import inputs, read_splits, shuffled
+from truegain._tasks.harness.items import NO_HOLDOUT, Splits, inputs, read_splits, shuffled
+from truegain._tasks.harness.learning import may_learn
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._tasks.harness.prompt_contents import prompt_contents
+from truegain._tasks.harness.splitting import hold_out
 
 DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answer alone."
 
+MARKED_SHARE = 0.5  # of the items, where `ab` has no test file and a candidate learns from the rest
 STRAY_SHARE = 0.2  # of answers that are no label, above which the user is told
 
 
 class HarnessTask(BaseTask):
     takes_turns = True
+    measures = outcome.MEASURES
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = HarnessOptions.parse(options, "The harness task")
@@ -48,16 +52,25 @@ class HarnessTask(BaseTask):
         self._sandbox, self._rules = context.sandbox, context.rules
         self._sandbox.warm(DRIVER)
         self._client = context.models.client(chosen.spec)
-        self._splits = splits = read_splits(chosen, context)
-        answers = [item.answer for item in splits.train]
+        self.slices = context.slices
         scorer = load_scorer(chosen.scorer, context) if chosen.scorer else None
-        marking = MarkingOptions(chosen.scoring, chosen.separator, chosen.tolerance, scorer)
-        self._marker = Marker(marking, answers, answers + [item.answer for item in splits.val])
-        self._given = {
-            "instructions": chosen.instructions or DEFAULT_INSTRUCTIONS,
-            "labels": self._marker.labels,
-        }
-        self.info = self._describe()
+        self._marking = MarkingOptions(chosen.scoring, chosen.separator, chosen.tolerance, scorer)
+        self._use(read_splits(chosen, context))
+
+    def prepare_comparison(self, candidates: Sequence[Candidate]) -> None:
+        options, splits = self._options, self._splits
+        train, test = [*splits.train, *splits.val], splits.test
+        warnings = [each for each in splits.warnings if each != NO_HOLDOUT]
+        if not options.test and not any(may_learn(each.text) for each in candidates):
+            train, test = [], [*train, *test]
+        elif not options.test:
+            share = options.holdout if "holdout" in options.model_fields_set else MARKED_SHARE
+            train, test = hold_out([*train, *test], share)
+            warnings.append(
+                f"A candidate learns from labelled items, so {len(train):,} teach it and {len(test):,} are marked. "
+                "--test names the items to mark."
+            )
+        self._use(replace(splits, train=train, val=[], test=test, warnings=warnings))
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         Options.parse(options, "The built-in proposer")
@@ -71,7 +84,7 @@ class HarnessTask(BaseTask):
         session, train = self._session(source, split), self._training(split)
         items = self._splits.test if split.part == "holdout" else self._splits.val
         if split.share < 1:
-            items = shuffled(items, "race")[: math.ceil(split.share * len(items))]
+            items = _leading_units(items, split.share) if split.part == "holdout" else _leading(items, split.share)
         try:
             session.learn(train, self._mark)
             if split.part == "final":
@@ -102,6 +115,16 @@ class HarnessTask(BaseTask):
         spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
         return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
 
+    def _use(self, splits: Splits) -> None:
+        self._splits = splits
+        answers = [item.answer for item in splits.train or splits.test]
+        self._marker = Marker(self._marking, answers, answers + [item.answer for item in splits.val])
+        self._given = {
+            "instructions": self._options.instructions or DEFAULT_INSTRUCTIONS,
+            "labels": self._marker.labels,
+        }
+        self.info = self._describe()
+
     def _session(self, source: str, split: Split) -> Session:
         return Session(self._sandbox, source, self._given, self._options, self._client, draw_of(split))
 
@@ -126,8 +149,8 @@ class HarnessTask(BaseTask):
     def _describe(self) -> TaskInfo:
         options, splits, train = self._options, self._splits, self._training(Split())
         characters = sum(len(item.input) + len(item.answer) for item in train)
-        calls = len(splits.val) + len(train) * (options.learning == "online")
-        prompt_tokens = (len(str(self._given)) + 7 * characters // len(train)) // 4
+        calls = len(splits.val or splits.test) + len(train) * (options.learning == "online")
+        prompt_tokens = (len(str(self._given)) + 7 * characters // max(len(train), 1)) // 4
         task = (
             f"A frozen language model answers items, which are scored as {self._marker.scoring!r}. "
             f"The harness learns from {len(train):,} labelled items and is scored on {len(splits.val):,} others. "
@@ -139,6 +162,7 @@ class HarnessTask(BaseTask):
             metric=Metric("accuracy"),
             search_items=len(splits.val),
             holdout_items=len(splits.test),
+            holdout_units=len({item.unit for item in splits.test}),
             kinds=outcome.KINDS,
             facts={"learning": options.learning, "training_characters": characters},
             other_metrics=outcome.METRICS,
@@ -150,6 +174,17 @@ class HarnessTask(BaseTask):
             likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
             warnings=tuple(splits.warnings),
         )
+
+
+def _leading(items: list[Item], share: float) -> list[Item]:
+    return shuffled(items, "race")[: math.ceil(share * len(items))]
+
+
+def _leading_units(items: list[Item], share: float) -> list[Item]:
+    """Whole units, since a test on them may be the last."""
+    units = sorted({item.unit for item in items}, key=lambda unit: (seed_from("stages", unit), unit))
+    taken = set(units[: round(share * len(units))])
+    return [item for item in items if item.unit in taken]
 
 
 TASK = HarnessTask

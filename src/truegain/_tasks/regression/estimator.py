@@ -1,5 +1,6 @@
 """A regression winner in scikit-learn's clothes."""
 
+import copy
 import pickle
 import sys
 from types import ModuleType
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from truegain._core.hashing import digest
 from truegain._tables.names import matches
 from truegain._tasks.regression.data import Layout, type_of
+from truegain._tasks.regression.guest import build
 from truegain._tasks.regression.training_range import TrainingRange
 
 
@@ -54,8 +56,9 @@ class Winner(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, features: pd.DataFrame, y: np.ndarray, types: dict[str, str] | None = None) -> Self:
         module = _module(self.source)
-        own = [each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__]
-        model: Any = [each for each in own if hasattr(each, "fit") and hasattr(each, "predict")][-1]()
+        model = build(vars(module))
+        if model is vars(module).get("model"):  # which every fit in this process would share
+            model = copy.deepcopy(model)
         model.fit(features, y)
         self.model_, self.types_, self.n_features_in_ = model, types or self.types, features.shape[1]
         self.seen_ = TrainingRange(features)

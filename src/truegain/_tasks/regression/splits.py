@@ -26,18 +26,18 @@ def leading(units: np.ndarray, order: np.ndarray, share: float) -> np.ndarray:
     return np.isin(units, order[: 1 + np.argmin(np.abs(covered - share * len(units)))])
 
 
-def folds(keys: np.ndarray, replicate: int, *, by_time: bool) -> list[Fold]:
+def folds(keys: np.ndarray, replicate: int, *, by_time: bool, count: int = FOLDS) -> list[Fold]:
     """scikit-learn's shuffled KFold or its TimeSeriesSplit, over the keys."""
     from sklearn.model_selection import KFold, TimeSeriesSplit  # late, since it takes a second
 
     units, names = pd.factorize(keys, sort=by_time)
-    if len(names) < FOLDS + by_time:
+    if len(names) < count + by_time:
         raise BadInput(
             f"Too few {'times' if by_time else 'groups' if keys.dtype == object else 'rows'}: "
-            f"{FOLDS} folds need at least {FOLDS + by_time} different ones "
+            f"{count} folds need at least {count + by_time} different ones "
             f"outside the holdout, and there are {len(names)}."
         )
-    splitter = TimeSeriesSplit(FOLDS) if by_time else KFold(FOLDS, shuffle=True, random_state=FOLD_SEED + replicate)
+    splitter = TimeSeriesSplit(count) if by_time else KFold(count, shuffle=True, random_state=FOLD_SEED + replicate)
     return [(_rows_of(train, units), _rows_of(test, units)) for train, test in splitter.split(np.arange(len(names)))]
 
 

@@ -1,6 +1,6 @@
 """The labelled rows of a task: which count as one unit, and which are held out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,9 @@ import pandas as pd
 
 from truegain._context import Context
 from truegain._core.hashing import seed_from
+from truegain._core.items import SLICE
 from truegain._errors import BadInput
+from truegain._tables import as_text, column
 from truegain._tasks.regression import diagnostics, fingerprints, holdout, splits, twins, v1
 from truegain._tasks.regression.data import Layout, Rows, check_enough, read_data, typed_throughout
 from truegain._tasks.regression.generated import generate
@@ -26,15 +28,16 @@ class Table:
             cells = generate(options.generate, 0)
             self.layout = Layout("y", dict.fromkeys(cells.columns[:-1], "number"))
         else:
-            paths = [context.file(name) for name in options.data]
+            paths = [context.data(name) for name in options.data]
             cells, self.layout = read_data(paths, options, self._rules)
         self._rows = self.layout.rows(cells)
         check_enough(self._rows, self.layout)
         self._cells = self.layout.labelled(typed_throughout(paths, cells, self._rules) if options.drop else cells)
         self.warnings = list(_left_out(len(cells) - len(self._rows)))
         self._test: Rows | None = None
+        self._is_all_held = False
         if options.test:
-            self._read_test(context.file(options.test))
+            self._read_test(context.data(options.test))
         else:
             self._rows = self._with_twins_joined(self._rows)
 
@@ -66,6 +69,19 @@ class Table:
         hashes = fingerprints.of_rows(fingerprints.of_columns(cells.take(held.features.index)), len(held))
         return [f"{each:016x}" for each in fingerprints.salted(hashes, self.layout.target).tolist()]
 
+    def slices(self, rows: Rows, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """The user's columns for held-out rows, dropped ones too, as an item table has them."""
+        cells = (self._test_cells if self._test else self._cells).take(rows.features.index)
+        return {SLICE + name: as_text(cells[column(cells, name, "--by")]).fillna("").to_numpy(object) for name in names}
+
+    def line_numbers(self, rows: Rows) -> np.ndarray:
+        """Where held-out rows stand among their table's, from 1."""
+        return np.asarray((self._test_cells if self._test else self._cells).index[rows.features.index] + 1)
+
+    def hold_out_all(self) -> None:
+        """For out-of-fold predictions, in which every row is tested."""
+        self._is_all_held = True
+
     def diagnostics(self) -> diagnostics.Diagnostics:
         layout, rows = self.layout, self._rows
         dropped = [name for name in self._cells if name not in (*layout.types, layout.target, layout.group)]
@@ -77,6 +93,8 @@ class Table:
 
     def _held(self, rows: Rows, replicate: int) -> np.ndarray:
         share = self._options.holdout
+        if self._is_all_held:
+            return np.ones(len(rows), bool)
         if self._options.time:
             return splits.latest(rows.keys, share)
         # A generated table never grows, so its share may as well be exact.

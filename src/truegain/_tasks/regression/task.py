@@ -1,7 +1,7 @@
 """The regression task: what it says of itself, and what an evaluation reports."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from truegain._core.records import Evidence, Metric, Outcome, Proposer, Split, T
 from truegain._core.task import BaseTask
 from truegain._metrics import Mean, RootMean
 from truegain._sandbox import CandidateFault, Limits, confinement, outcome_of
+from truegain._stats import FOLDS
 from truegain._tasks.regression import describe, fidelity, quiz, splits
 from truegain._tasks.regression.builtin import builtin
 from truegain._tasks.regression.data import Rows
@@ -41,6 +42,8 @@ MAX_SEARCH_ITEMS = 5_000  # enough to show the skew of the gains, and quick to s
 
 
 class RegressionTask(BaseTask):
+    measures = ()
+
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = RegressionOptions.parse(options, "The regression task")
         self._sandbox, self._rules = context.sandbox, context.rules
@@ -50,7 +53,17 @@ class RegressionTask(BaseTask):
         self._judge = chosen.judge and Judge(chosen.judge, context)
         self._table = Table(chosen, context)
         self._layout = self._table.layout
+        self.slices, self._is_compared = context.slices, False
         self.info = self._describe()
+        self._table.slices(self._sides(Split())[1], self.slices)  # so that a misspelt name is refused now
+
+    def prepare_comparison(self, candidates: Sequence[Candidate]) -> None:
+        self._is_compared = True
+        if not (self._options.test or self._by_time):
+            self._table.hold_out_all()
+            rows, _ = self._folds(Split("holdout"))
+            self.info = replace(self.info, holdout_items=len(rows), holdout_units=len(set(rows.keys)))
+        super().prepare_comparison(candidates)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         return builtin(options, self._rules)
@@ -74,7 +87,7 @@ class RegressionTask(BaseTask):
             return outcome_of(fault, "".join(outputs[0]))
         outcome = self._examined(fits, "".join(outputs[0]), describe.holds_targets(source, rows.target))
         with np.errstate(over="ignore", invalid="ignore"):
-            return outcome if split.part == "final" else self._scored(outcome, rows, folds, fits, closing)
+            return outcome if split.part == "final" else self._scored(outcome, rows, folds, fits, split)
 
     def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         features = self._layout.features(self._layout.read(data))
@@ -100,6 +113,8 @@ class RegressionTask(BaseTask):
             rows = self._table.whole(split.replicate, split.seed)
             return rows, [(np.arange(len(rows)), np.arange(0, len(rows), len(rows) // SAMPLED_ROWS + 1))]
         search, holdout = self._sides(split)
+        if split.part == "holdout" and not len(search):
+            return holdout, splits.folds(holdout.keys, split.replicate, by_time=False, count=FOLDS)
         if split.part == "holdout":
             return search + holdout, [(np.arange(len(search)), len(search) + np.arange(len(holdout)))]
         if split.part == "placebo":
@@ -142,23 +157,20 @@ class RegressionTask(BaseTask):
             return f"it prints no formula with a fidelity of {least:g}"
         return None
 
-    def _scored(self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], held: bool) -> Outcome:
+    def _scored(self, outcome: Outcome, rows: Rows, folds: list[splits.Fold], fits: list[Fit], split: Split) -> Outcome:
         power = 2 if self._options.metric == "rmse" else 1
         tested = rows.take(np.concatenate([test for _, test in folds]))
         losses = [np.abs(rows.target[t] - fit.predictions) ** power for (_, t), fit in zip(folds, fits, strict=True)]
         scores = [float(loss.mean() ** (1 / power)) for loss in losses]
         predictions = np.concatenate([fit.predictions for fit in fits])
-        if held:
-            units = splits.units_of(tested.keys, by_time=self._by_time)
-            items = pd.DataFrame({"id": range(len(tested)), "unit": units, "score": losses[0]})
-            if self._rules > 1:
-                items["seen"] = self._table.found_in(tested, rows.take(folds[0][0]))
+        if split.part == "holdout":
+            items = self._held_out_items(split, rows, folds, predictions, np.concatenate(losses))
             pairs = pd.DataFrame({"actual": tested.target, "predicted": predictions})
             files = {
                 **outcome.files,
                 "residuals.csv": pairs[:: len(pairs) // SAMPLED_ROWS + 1].to_csv(index=False),
             }
-            return replace(outcome, score=scores[0], items=items, files=files)
+            return replace(outcome, score=METRICS[self._options.metric].score(items), items=items, files=files)
         table = f"fold,{self._options.metric}\n" + "".join(f"{n},{s:.6g}\n" for n, s in enumerate(scores, 1))
         evidence = (
             Evidence("scores", "folds.csv", table),
@@ -166,6 +178,24 @@ class RegressionTask(BaseTask):
         )
         searched = self._search_items(tested.keys, np.concatenate(losses)) if self._rules > 1 else None
         return replace(outcome, score=float(np.mean(scores)), items=searched, evidence=(*evidence, *outcome.evidence))
+
+    def _held_out_items(
+        self, split: Split, rows: Rows, folds: list[splits.Fold], predictions: np.ndarray, losses: np.ndarray
+    ) -> pd.DataFrame:
+        positions = np.concatenate([test for _, test in folds])
+        tested, held = rows.take(positions), self._sides(split)[1]
+        units = splits.units_of(tested.keys, by_time=self._by_time)
+        items = pd.DataFrame({"id": range(len(tested)), "unit": units, "score": losses})
+        if len(folds) > 1:
+            held = tested
+            items["fold"] = np.repeat(range(len(folds)), [len(test) for _, test in folds])
+        if self._rules > 1:
+            seen = [self._table.found_in(rows.take(test), rows.take(train)) for train, test in folds]
+            items["seen"] = np.concatenate(seen)
+        if self._is_compared:
+            ids = [f"row {number}" for number in self._table.line_numbers(held)]
+            items = items.assign(id=ids, prediction=predictions, truth=tested.target)
+        return items.assign(**self._table.slices(held, self.slices))
 
     def _search_items(self, keys: np.ndarray, losses: np.ndarray) -> pd.DataFrame:
         """The same rows for every candidate."""

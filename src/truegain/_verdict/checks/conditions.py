@@ -35,6 +35,9 @@ def both_scored(matchup: Matchup) -> Finding:
         if error := holdout_error(side.search, side.role):
             found = f"{_capital(side.name)} failed on the holdout, and scores as its baseline: {error}."
             return Finding("doubt", f"{found} Do not use it as it is.")
+    if not matchup.pairs and all(side.items is not None for side in matchup.sides):
+        cure = "What one side left out may be what it found hard. Give every item a score, the worst if need be."
+        return Finding("failed", f"The two sides were not scored on the same items. {cure}")
     return Finding("passed", "Both sides were scored on the holdout.")
 
 
@@ -133,7 +136,7 @@ def _is_unlike_its_search(side: Side, hits: int, items: int) -> bool:
 
 
 def _afresh(matchup: Matchup) -> str:
-    return AFRESH if matchup.history.plan.single else "run the study again in a new folder."
+    return AFRESH if matchup.history.plan.single else "run it again in a new folder."
 
 
 def _capital(text: str) -> str:

@@ -8,7 +8,7 @@ import scipy
 
 from truegain._core.items import Items, are_row_numbers
 from truegain._metrics import Mean
-from truegain._stats import discordant, units_for_skew
+from truegain._stats import ALPHA, discordant, units_for_skew
 from truegain._text import counted, number
 from truegain._verdict.checks.matchup import NO_ITEMS, Finding, Matchup, check, paired_tables
 
@@ -17,6 +17,7 @@ FEW_SHARED, MANY_SHARED = 0.02, 0.2  # shares of the holdout
 SIZE_SLACK = 0.05
 SCORE_SLACK = 1e-3  # a task may have rounded its score
 FEW_UNITS = 8  # the fewest on which the test's error rate was measured
+MANY_RIVALS = 4  # with the fifth candidate, the chance of a false gain among them passes one in ten
 APART = "Give the search and the holdout different items, under different ids, and search again in a new folder."
 
 
@@ -43,7 +44,8 @@ def holdout_size(matchup: Matchup) -> Finding:
     found = len(matchup.pairs[0])
     # Another replicate holds out other rows, and the plan counted only the first's.
     is_planned = info.replicates == "same" or matchup.other.search.replicate == 0
-    if is_planned and found < (1 - SIZE_SLACK) * info.holdout_items:
+    is_whole = matchup.other.held_out[0].split.share == 1  # and not cut short by an early answer
+    if is_planned and is_whole and found < (1 - SIZE_SLACK) * info.holdout_items:
         seen = f"The plan has {info.holdout_items:,} held-out items, and {found:,} were scored."
         return Finding("doubt", f"{seen} If the hard ones were lost, the gain is off. Find the rest, or mend the plan.")
     return Finding("passed", f"The holdout has {counted(found, 'item')}, as planned.")
@@ -81,7 +83,7 @@ def enough_units(matchup: Matchup) -> Finding:
             f"{units:,} held-out units can miss such losses. About {needed:,} are needed: add data, or hold out more."
         )
         return Finding("doubt", f"{seen} {cure}")
-    return Finding("passed", f"{units:,} units are enough for gains that are spread like these.")
+    return Finding("passed", f"The test rests on {counted(units, 'unit')}, and nothing suggests that it needs more.")
 
 
 @check
@@ -92,6 +94,14 @@ def look(matchup: Matchup) -> Finding:
     if looked.trouble:
         seen = f"The record of looks {looked.trouble}, so earlier or later looks at this holdout may go uncounted."
         return Finding("doubt", f"{seen} Name a file that can be used with --looks.")
+    if looked.rivals >= MANY_RIVALS:
+        chance = 1 - (1 - ALPHA / 2) ** (looked.rivals + 1)
+        seen = f"{looked.rivals} other candidates were set against this baseline on these items."
+        return Finding(
+            "doubt",
+            f"{seen} The chance that one of so many looks better by luck is up to {chance:.0%}. "
+            "If you kept the best of them, confirm it on new items.",
+        )
     said = f"This is look {looked.number} at this holdout, tested at {matchup.level:.2g}."
     if looked.items_were_shown:
         seen = "An earlier report showed its items, and no level allows for edits that were made to suit them."

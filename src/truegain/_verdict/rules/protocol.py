@@ -42,7 +42,7 @@ class Rules(Protocol):
     def scale(self, planned: Scale | None, metric: Metric, scores: Sequence[float], tasks: int) -> Scale:
         """That scale in one task, given both sides' scores."""
 
-    def test(self, search: Search, reference: Items, other: Items, level: float) -> Effect:
+    def test(self, search: Search, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         """The other's gain over the reference, on the same items."""
 
     def verdict(self, effect: Effect, p: float, margin: float | None) -> str:

@@ -63,7 +63,7 @@ class Version1:
             return "log ratio"
         return "difference" if tasks == 1 or 0 <= min(scores) <= max(scores) <= 1 else "relative difference"
 
-    def test(self, search: Search, reference: Items, other: Items, level: float) -> Effect:
+    def test(self, search: Search, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         info, before, after, units = search.info, reference["score"], other["score"], reference["unit"]
         if info.repeats and before.nunique() == after.nunique() == 1:
             units = [""] * len(units)

@@ -40,6 +40,8 @@ class Version2:
         "Arms are compared by the larger p of a t-test corrected for shared rows and a sign-flip test.",
         "Tests are two-sided, after Holm's correction over the hypotheses.",
         "The first look at a holdout is tested at 0.05, and look k at 0.05 / (k (k - 1)).",
+        "`ab` may stop at p < 0.001 after an eighth, a quarter or half of the units, and else tests all at 0.048.",
+        "No worse needs the whole interval above minus the margin, and a guard its 90% interval within the limit.",
         "A check that fails makes the conclusion invalid.",
         "Equivalence needs the 90% interval inside the registered margin, on the registered scale.",
     )
@@ -83,8 +85,8 @@ class Version2:
         assert planned
         return planned
 
-    def test(self, search: Search, reference: Items, other: Items, level: float) -> Effect:
-        return search.metric.test(reference, other, level)
+    def test(self, search: Search, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
+        return search.metric.test(reference, other, level, for_margin=for_margin)
 
     def verdict(self, effect: Effect, p: float, margin: float | None) -> str:
         return verdict(effect, p, margin)

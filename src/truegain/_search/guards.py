@@ -1,0 +1,28 @@
+"""In a search, a candidate that breaks a guard cannot win."""
+
+import pandas as pd
+
+from truegain._core.items import Items
+from truegain._core.stored import Stored
+from truegain._history import History
+
+
+def measured(history: History, outcome: Stored) -> Items:
+    """Its items or, for one score, its metrics as the only item."""
+    items = history.store.items(outcome)
+    return pd.DataFrame([dict(outcome.metrics)]) if items is None else items
+
+
+def broken_guard(history: History, outcome: Stored, baseline: Stored | None) -> str | None:
+    """By the means alone. Whether the winner surely keeps each guard is for the holdout to say."""
+    if not history.plan.guards or not baseline:
+        return None
+    old, new = measured(history, baseline), measured(history, outcome)
+    for name, limit, text in history.plan.guards:
+        if name not in new:
+            return f"it gives no {name}, which is guarded"
+        before, after = float(old[name].mean()), float(new[name].mean())
+        excess = after - before - limit.amount * (abs(before) if limit.relative else 1)
+        if (excess if limit.caps_rise else -excess) > 1e-9 * abs(before):
+            return f"it breaks the guard {name}:{text}"
+    return None

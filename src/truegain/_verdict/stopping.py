@@ -1,0 +1,53 @@
+"""How far an `ab` has to go. It scores more and more of the shuffled units, until the answer is clear."""
+
+from typing import NamedTuple
+
+from truegain._core.events import Role
+from truegain._history import History
+from truegain._stats import GUARD_LEVEL, Guard, Stage, settled, stages
+from truegain._verdict.answers import guarded
+from truegain._verdict.checks.matchup import paired_tables
+from truegain._verdict.rules import level_of, rules_of
+
+
+class Progress(NamedTuple):
+    number: int  # of the stage, from 1
+    stage: Stage
+    share: float  # of the units
+    is_last: bool  # the decision is made at this stage
+
+    @property
+    def role(self) -> Role:
+        return Role("interim", stage=self.number)
+
+
+def may_stop_early(history: History) -> bool:
+    ab = history.plan.ab
+    return bool(ab and not ab.score_all and history.searches[0].info.can_race)
+
+
+def progress(history: History) -> Progress:
+    """The stage that is to be scored next, or that settled the matter. It follows from the ledger alone."""
+    info, level = history.searches[0].info, level_of(history)
+    units = info.holdout_units or info.holdout_items
+    if not may_stop_early(history):
+        return Progress(1, Stage(units, level, GUARD_LEVEL), 1.0, is_last=True)
+    *early, whole = stages(units, level, guarded=bool(history.plan.guard))
+    for number, stage in enumerate(early, 1):
+        found = Progress(number, stage, stage.units / units, is_last=False)
+        if not all(found.role in search.closing for search in history.searches):
+            return found
+        if _is_settled(history, found):
+            return found._replace(is_last=True)
+    return Progress(len(early) + 1, whole, 1.0, is_last=True)
+
+
+def _is_settled(history: History, at: Progress) -> bool:
+    plan, outcomes = history.plan, [search.closing[at.role] for search in history.searches]
+    tables = paired_tables(*map(history.store.items, outcomes))
+    if tables is None or any(each.error for each in outcomes):
+        return False  # a side may fail on a few items and not on all
+    effect = rules_of(history).test(history.searches[0], *tables, at.stage.level, for_margin=bool(plan.margin))
+    states = [guarded(*tables, each, at.stage.guard_level).status for each in plan.guards]
+    guards = [Guard(state, 0.0, None, 0.0, at.stage.guard_level) for state in states]
+    return settled(effect, plan.margin, guards, bool(plan.ab and plan.ab.no_worse_suffices))

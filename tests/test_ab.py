@@ -1,0 +1,312 @@
+"""Did my change help? Two candidates, or one under two settings."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_predict
+
+import toys
+import truegain
+from kit import asked, cli, cli_json, copying, forged, items, knowing, refusal, save, table, write
+from truegain._tasks.harness.candidates import harnesses
+from truegain._tasks.harness.learning import may_learn
+
+quick = pytest.mark.usefixtures("no_report")
+
+
+def coins(old, new, *flags, count=2000, out="run"):
+    sides = ("--old", write("old.txt", old), "--new", write("new.txt", new))
+    return ("ab", "--task", "toys:Coins", "--set", f"items={count}", *sides, "--out", out, *flags)
+
+
+def objections(result):
+    return {each["name"]: each["status"] for each in result["checks"] if each["status"] in ("doubt", "failed")}
+
+
+@quick
+@pytest.mark.parametrize(
+    ("new", "flags", "conclusion", "scored"),
+    [
+        ("0.7", (), "better", 250),
+        ("0.7", ("--all",), "better", 2000),
+        ("0.3", (), "worse", 250),
+        ("0.3", ("--minimise",), "better", 250),
+        ("0.5", (), "cannot tell", 2000),
+        ("0.497", ("--margin", 0.05), "no worse", 2000),
+        ("0.497", ("--margin", 0.05, "--gate", "no-worse"), "no worse", 500),
+        ("broken", (), "invalid", 0),
+    ],
+)
+def test_the_conclusion_and_how_soon_it_comes(new, flags, conclusion, scored):
+    result = cli_json(*coins("0.5", new, *flags))
+    assert result["conclusion"] == conclusion
+    assert max(split.share for _, split in toys.evaluated) * 2000 == (scored or 2000)
+    assert cli_json("verify", "run")["faults"] == []
+
+
+@quick
+def test_an_early_stop_says_what_it_saved_and_widens_its_interval():
+    said = cli(*coins("0.5", "0.7")).stdout
+    assert "clear after 250 of 2,000 items, which saved 88%" in said
+    assert "99.9% interval" in said
+
+
+@quick
+def test_a_sure_loss_inside_the_margin_is_no_worse():
+    assert "No worse (within 0.05), though measurably lower" in cli(*coins("0.5", "0.48", "--margin", 0.05)).stdout
+
+
+@quick
+def test_verify_refuses_a_stop_that_the_rule_does_not_give():
+    cli(*coins("0.5", "0.52"))
+
+    def at_the_first_stage(kind, data):
+        if kind != "closing" or data["role"]["stage"] == 0:
+            return [] if kind == "closing" else [data]
+        if data["role"]["stage"] > 1:
+            return []
+        return [data, *(data | {"role": {"name": name}} for name in ("baseline", "winner"))]
+
+    forged("run", at_the_first_stage)
+    assert "a further look" in " ".join(cli_json("verify", "forged", code=1)["faults"])
+
+
+@quick
+def test_an_outage_resumes_to_the_same_answer_and_passes_no_gate():
+    toys.down.append("holdout")
+    cli(*coins("0.5", "0.7", "--gate", "better"), code=1)
+    with pytest.raises(AssertionError, match="unfinished"):
+        truegain.Run("run").assert_gate()
+    toys.down.clear()
+    assert cli_json(*coins("0.5", "0.7")) == cli_json(*coins("0.5", "0.7", out="whole"))
+
+
+@quick
+def test_many_candidates_against_one_baseline_are_a_doubt_and_keep_the_level():
+    results = [cli_json(*coins("0.5", f"0.{n}", count=100, out=n)) for n in range(80, 85)]
+    assert [objections(each) for each in results] == [{}] * 4 + [{"look": "doubt"}]
+    assert {each["look"]["level"] for each in results} == {0.05}
+    assert objections(cli_json(*coins("0.4", "0.9", count=100, out="other"))) == {}
+
+
+@pytest.fixture
+def costly(monkeypatch):
+    """Each item has a price that grows with the candidate's number, and a language. Only German ones change."""
+    evaluate = toys.Coins.evaluate
+
+    def priced(self, source, split):
+        outcome, base = evaluate(self, source, split), evaluate(self, "0.5", split)
+        table = outcome.items.assign(
+            price=lambda t: float(source) * (1 + t.id % 7),
+            language=lambda t: t.id.mod(2).map({0: "de", 1: "en"}),
+            input=lambda t: "<b>@all | [x](y) " + t.id.astype(str),
+        )
+        table["score"] = table.score.where(table.language == "de", base.items.score)
+        return replace(outcome, items=table, score=table.score.mean())
+
+    monkeypatch.setattr(toys.Coins, "evaluate", priced)
+
+
+@quick
+@pytest.mark.usefixtures("costly")
+@pytest.mark.parametrize(
+    ("guard", "status", "code"),
+    [
+        ("price:+50%", "holds", 0),
+        ("price:+10%", "broken", 3),
+        ("price:+0.8", "cannot tell", 3),
+        ("price:-0.1", "holds", 0),
+    ],
+)
+def test_a_gate_needs_the_claim_and_every_guard(guard, status, code):
+    result = cli_json(*coins("0.5", "0.7", "--gate", "better", "--guard", guard, "--all"), code=code)
+    assert result["conclusion"] == "better"
+    assert result["guards"][0]["status"] == status
+    assert result["measures"][0]["after"] == pytest.approx(1.4 * result["measures"][0]["before"])
+
+
+@quick
+def test_with_no_gate_a_loss_exits_with_zero_and_with_one_with_three():
+    cli(*coins("0.5", "0.3"))
+    assert "not passed: the conclusion is 'worse'" in cli(*coins("0.5", "0.3", "--gate", "better"), code=3).stderr
+
+
+@pytest.mark.usefixtures("costly")
+def test_slices_the_summary_and_the_report():
+    result = cli_json(*coins("0.5", "0.3", "--by", "language", "--markdown", "summary.md", "--all", count=400))
+    assert [(each["value"], each["flagged"]) for each in result["slices"]] == [("de", True), ("en", False)]
+    assert result["changes"]["broke"]["count"] == round(400 * (result["before"] - result["after"]))
+    summary = Path("summary.md").read_text(encoding="utf-8")
+    assert summary.startswith("**Worse: new.txt has accuracy")
+    assert r"\<b\>\@all \| \[x\](y)" in summary
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert "What broke" in page
+    assert "<b>@all" not in page
+    cli("export", "run")
+    assert len(pd.read_csv("run/export/tables/slices.csv")) == 2
+
+
+@quick
+@pytest.mark.usefixtures("costly")
+def test_in_a_search_a_candidate_that_breaks_a_guard_cannot_win():
+    run = truegain.run(toys.study(["0.9", "0.58"], guard="price:+20%"), out="run")
+    assert run.trials.error[1] == "it breaks the guard price:+20%"
+    assert run.result["winner"] == 2
+    assert run.result["guards"][0]["status"] == "holds"
+
+
+@quick
+def test_a_search_has_a_gate_and_a_summary():
+    flags = ("--task", "toys:Coins", "--proposer", "toys:Listed", "--proposer-set", 'sources=["0.51"]', "--budget", 1)
+    cli("search", *flags, "--gate", "better", "--markdown", "summary.md", "--out", "run", code=3)
+    assert "is not passed" in Path("summary.md").read_text(encoding="utf-8")
+
+
+@quick
+def test_the_assertion_fails_with_the_summary():
+    run = truegain.ab(kind="toys:Coins", old="good", new="poor", out="run")
+    with pytest.raises(AssertionError, match=r"^\*\*Worse: poor has accuracy"):
+        run.assert_gate()
+    truegain.ab(kind="toys:Coins", old="poor", new="good", out="back").assert_gate()
+
+
+def harness(server, *flags, count=60):
+    task = ("--task", "harness", "--target", "label", "--model", "small", "--base-url", server.url)
+    return ("ab", items("items.jsonl", count), *task, "--set", "concurrency=2", "--out", "run", *flags)
+
+
+@quick
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (("--guard", "tokns:+10%"), "Did you mean 'tokens'"),
+        (("--guard", "tokens:10%"), "is no guard"),
+        (("--margin", "some"), "--margin"),
+        (("--margin", "-1"), "margin"),
+        (("--gate", "no-worse"), "needs --margin"),
+        (("--gate", "best"), "no gate 'best'"),
+        (("--by", "lable"), "Did you mean 'label'"),
+        (("--markdown", "no/such.md"), "--markdown"),
+        (("--new-set", "modle=x"), "Did you mean 'model'"),
+    ],
+)
+def test_bad_input_is_named_before_any_model_is_called(serve, flags, cause):
+    server = serve(knowing)
+    assert cause in refusal(*harness(server, "--new", "knn_top6", *flags))
+    assert not server.prompts
+
+
+def test_ab_asks_what_has_changed():
+    assert "Say what has changed" in refusal("ab", "--task", "toys:Coins", "--out", "run")
+
+
+@quick
+def test_one_harness_on_two_models_marks_every_item_and_counts_each_call_once(serve):
+    small, large = serve(lambda prompt: "tool"), serve(knowing)
+    sets = ("--new-set", f"base_url={large.url}", "--new-set", "model=large", "--new-set", "input_price=2")
+    result = cli_json(*harness(small, *sets, "--by", "label", count=120))
+    assert (result["conclusion"], result["items_planned"]) == ("better", 120)
+    assert result["items_scored"] == len(large.prompts) == len(small.prompts) <= 30
+    assert result["cost"]["calls"] == 2 * result["items_scored"]
+    assert objections(result) == {}
+    assert {each["name"] for each in result["measures"]} >= {"tokens", "latency"}
+    assert [each["value"] for each in result["slices"]] == ["bird", "fruit", "tool"]
+
+
+@quick
+def test_a_harness_that_learns_is_marked_on_other_items_than_taught_it(serve):
+    server = serve(copying)
+    result = cli_json(*harness(server, "--old", "no_memory", "--new", "knn_top6", "--all", count=40))
+    marked = {asked(prompt) for prompt in server.prompts}
+    taught = {line[7:] for prompt in server.prompts for line in prompt.splitlines()[:-2] if line.startswith("Input: ")}
+    assert len(marked) == result["items_scored"] < 30
+    assert taught
+    assert not marked & taught
+
+
+def test_which_shipped_harnesses_may_learn():
+    assert [name for name, text in harnesses().items() if not may_learn(text)] == ["no_memory"]
+
+
+@quick
+def test_a_commands_other_keys_are_measures_and_slices():
+    lines = """
+        n=$(cat $1)
+        for i in $(seq 40); do
+            printf '{"id": %s, "score": %s, "ms": %s, "odd": "%s"}\\n' $i $((i <= n)) $((n + i)) $((i % 2))
+        done
+    """
+    task = {
+        "kind": "command",
+        "file": write("old", "10"),
+        "items": 40,
+        "command": f"sh {write('s.sh', lines)} {{file}} {{split}}",
+    }
+    result = truegain.ab(new=write("new", "30"), guard="ms:+25", by="odd", out="run", **task).result
+    assert result["conclusion"] == "better"
+    assert (result["guards"][0]["change"], result["guards"][0]["status"]) == (20, "holds")
+    assert len(result["slices"]) == 2
+    with pytest.raises(truegain.BadInput, match="Did you mean 'ms'"):
+        truegain.ab(new="new", guard="mss:+25", out="other", **task)
+
+
+@quick
+def test_a_side_that_leaves_items_out_is_invalid():
+    lines = 'for i in $(seq $(cat $1)); do echo "{\\"id\\": $i, \\"score\\": $((i < 20))}"; done'
+    task = {
+        "kind": "command",
+        "file": write("old", "40"),
+        "items": 40,
+        "command": f"sh {write('s.sh', lines)} {{file}} {{split}}",
+    }
+    assert objections(truegain.ab(new=write("new", "20"), out="run", **task).result) == {"both_scored": "failed"}
+
+
+PIPELINE = "from sklearn.pipeline import make_pipeline\nfrom sklearn.linear_model import Ridge\n"
+TREE = (
+    "from sklearn.tree import DecisionTreeRegressor\ndef build():\n    return DecisionTreeRegressor(random_state=0)\n"
+)
+
+
+@quick
+def test_two_pipelines_on_a_table_are_compared_out_of_fold():
+    frame = table(150).assign(side=lambda f: (f.b > 0).map({True: "right", False: "left"}))
+    old, new = write("old.py", f"{PIPELINE}model = make_pipeline(Ridge())\n"), write("new.py", TREE)
+    run = truegain.ab(frame, target="y", drop="side", old=old, new=new, by="side", out="run")
+    folds = KFold(10, shuffle=True, random_state=42)
+    expected = cross_val_predict(Ridge(), frame[["a", "b", "c"]], frame.y, cv=folds)
+    assert run.result["before"] == pytest.approx(((expected - frame.y) ** 2).mean() ** 0.5)
+    assert (run.result["conclusion"], run.result["items_scored"]) == ("better", 150)
+    assert "on folds" in run.result["gain"]["method"]
+    assert objections(run.result) == {}
+    assert [(each["value"], each["items"]) for each in run.result["slices"]] == sorted(
+        frame.side.value_counts().items()
+    )
+    worst = run.result["changes"]["broke"]["shown"][0]
+    assert float(worst["truth"]) == frame.y[int(worst["id"].split()[1]) - 1]
+
+
+@quick
+def test_a_side_that_fails_is_invalid_and_says_why():
+    flags = (
+        "ab",
+        save(table(60).assign(kind="text")),
+        "--target",
+        "y",
+        "--test",
+        save(table(20, 1).assign(kind="text"), "t.csv"),
+    )
+    said = cli(*flags, "--new", write("new.py", TREE), "--out", "run").stdout
+    assert "Invalid" in said
+    assert "could not convert string to float" in said
+
+
+@quick
+def test_a_search_from_a_pipeline_leaves_an_estimator():
+    study = {"budget": 0, "task": {"data": table(), "target": "y"}}
+    own = write("own.py", f"{PIPELINE}model = make_pipeline(Ridge())\n")
+    run = truegain.run(study | {"arm": {"a": {"candidate": own}}}, out="run")
+    assert run.estimator().predict(table(5)) == pytest.approx(run.predict(table(5)).to_numpy())
