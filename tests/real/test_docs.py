@@ -1,5 +1,6 @@
 """Runs the manual's commands and examples as they stand, with a scripted server for their model."""
 
+import os
 import re
 import shlex
 import shutil
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from kit import ROOT, cli, cli_json, copying, regressor, reply, write
 
@@ -26,6 +28,7 @@ def blocks(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_runs(page, serve, data_folder):
     shutil.copy(data_folder / "tabular/concrete.csv", ".")
+    shutil.copytree(ROOT / "examples", "examples")
     url, ran = serve(copying).url, 0
     for language, text in blocks(page):
         if language == "python" and (module := re.match(r"# (\w+\.py)\n", text)):
@@ -65,3 +68,21 @@ def test_the_examples_register_or_run(serve, data_folder, agents_folder, monkeyp
     text = Path("prompt/study.toml").read_text().replace(ADDRESS, server.url).replace("budget = 5", "budget = 1")
     found = cli_json("run", write("prompt/study.toml", text), "--out", "c")
     assert (found["gain"]["n"], found["failed"], found["confirmed"]) == (100, 0, False)
+
+
+@pytest.mark.parametrize(("model", "code", "answer"), [("forest.py", 0, "**Better"), ("linear.py", 3, "**Worse")])
+def test_the_workflows_commands_gate_a_pull_request(data_folder, model, code, answer):
+    """The base branch has one of the two pipelines, and the pull request the other."""
+    [workflow] = [text for language, text in blocks(ROOT / "docs/ab.md") if language == "yaml"]
+    steps = yaml.safe_load(workflow)["jobs"]["no-worse"]["steps"]
+    commands = [step["run"] for step in steps if not step.get("run", "pip ").startswith("pip ")]
+    shutil.copy(data_folder / "tabular/concrete.csv", ".")
+    [base] = [path for path in (ROOT / "examples/pipelines").glob("*.py") if path.name != model]
+    shutil.copy(base, "model.py")
+    commit = "git init -q && git add . && git -c user.name=test -c user.email=test@example.invalid commit -qm base"
+    subprocess.run(f"{commit} && git update-ref refs/remotes/origin/main HEAD", shell=True, check=True)
+    shutil.copy(ROOT / "examples/pipelines" / model, "model.py")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"GITHUB_BASE_REF": "main", "GITHUB_STEP_SUMMARY": "summary.md", "PATH": path}
+    assert subprocess.run(" && ".join(commands), shell=True, env=env).returncode == code
+    assert Path("summary.md").read_text(encoding="utf-8").startswith(answer)

@@ -1,0 +1,9 @@
+"""Stands in for an agent: it lowers the threshold a little."""
+
+from pathlib import Path
+
+Path("rationale/rationale.md").write_text(
+    "Cue: accuracy is low\nMechanism: spam gets through\nEdit: lower the threshold\nExpected: accuracy rises by 0.1\n"
+)
+candidate = Path("candidate/threshold.txt")
+candidate.write_text(f"{float(candidate.read_text()) - 0.2:.1f}\n")
