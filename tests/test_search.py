@@ -159,7 +159,9 @@ def test_a_run_cannot_be_changed_extended_or_shared():
 def test_traps_in_a_table_are_warned_of():
     frame = table().assign(id=range(200), day=pd.date_range("2024-01-01", periods=200), twice=lambda f: 2 * f.y)
     warnings = " ".join(task(frame).info.warnings)
-    assert "'id' looks like an id" in warnings and "'twice' alone gives" in warnings and "--time" in warnings
+    assert "'id' looks like an id" in warnings
+    assert "--time" in warnings
+    assert "'twice' alone gives" in " ".join(task(frame, holdout=0).info.warnings)  # with no verdict to doubt
 
 
 @pytest.mark.parametrize("odd", ["SITE 1", "site 1.", "site  1", "ｓｉｔｅ 1"])

@@ -15,6 +15,7 @@ from truegain._core.hashing import digest, seed_from
 from truegain._core.records import Evidence, Metric, Outcome, Proposer, Split, TaskInfo, Usage
 from truegain._core.task import BaseTask
 from truegain._metrics import Mean, RootMean
+from truegain._options import Json
 from truegain._sandbox import CandidateFault, Limits, confinement, outcome_of
 from truegain._stats import FOLDS
 from truegain._tasks.regression import describe, fidelity, quiz, splits
@@ -88,6 +89,12 @@ class RegressionTask(BaseTask):
         outcome = self._examined(fits, "".join(outputs[0]), describe.holds_targets(source, rows.target))
         with np.errstate(over="ignore", invalid="ignore"):
             return outcome if split.part == "final" else self._scored(outcome, rows, folds, fits, split)
+
+    def diagnostics(self) -> Json:
+        return self._table.diagnostics().model_dump(mode="json")
+
+    def holdout_keys(self, replicate: int, seed: int) -> list[str]:
+        return self._table.holdout_keys(replicate, seed)
 
     def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         features = self._layout.features(self._layout.read(data))
@@ -213,7 +220,7 @@ class RegressionTask(BaseTask):
         roles = [role for role in (self._reader, self._judge) if role]
         warnings = list(self._table.warnings)
         if not options.generate:
-            warnings += describe.traps(search, layout, checked=False)
+            warnings += describe.traps(search, layout, checked=self._rules > 1 and len(holdout) > 0)
             warnings += describe.respellings(search + holdout, layout)
             warnings += describe.stand_ins(search + holdout, layout)
         units = len(set(splits.units_of(holdout.keys, by_time=self._by_time)))

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from truegain._core.records import Check
 from truegain._core.task import Findings, Views
 from truegain._drawing import BLUE, GREEN, GREY, Figure, label
 from truegain._options import Json
+from truegain._tasks.regression.checks import independent_units, no_leak
+from truegain._tasks.regression.diagnostics import Diagnostics
 from truegain._text import fenced
 
 IN_PACKET = ("model_text", "residuals")
@@ -28,6 +31,11 @@ class RegressionViews(Views):
 
     def aim(self, name: str, options: Json) -> str:
         return f"predict {options['target']} in {name}" if options.get("target") else "score"
+
+    def checks(self, search: Findings) -> Iterator[Check]:
+        table = Diagnostics.model_validate(search.diagnostics) if search.diagnostics else None
+        yield independent_units(table)
+        yield no_leak(table)
 
     def search_panels(self, search: Findings) -> Iterator[Figure]:
         shapes = json.loads(search.final.files.get("effects.json", "{}")) if search.final else {}
