@@ -5,6 +5,7 @@ python benchmarks/speed.py [PART...]
 
 import json
 import os
+import resource
 import runpy
 import subprocess
 import sys
@@ -15,6 +16,9 @@ from pathlib import Path
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 HERE = Path(__file__).resolve().parent
 sys.path.append(str(HERE.parent / "tests"))
+
+import numpy as np
+import pandas as pd
 
 import kit
 import peers
@@ -130,10 +134,35 @@ def report():
     print(f"The report of 1,000 trials: {seconds:.1f} s, {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
 
 
+def cpu_seconds(*words):
+    """Of a fresh interpreter, at best of three. Other work on the machine moves these less than the clock's."""
+
+    def once():
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.check_call([sys.executable, *words], stdout=subprocess.DEVNULL)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return min(once() for _ in range(3))
+
+
+def compare():
+    rng, ids = np.random.default_rng(0), [f"q{n}" for n in range(100_000)]
+    for name in ("old", "new"):
+        results = pd.DataFrame({"id": ids, "score": rng.random(len(ids))})
+        results.to_csv(f"{name}.csv", index=False)
+        results.to_json(f"{name}.jsonl", orient="records", lines=True)
+    for ending, reading in (("csv", "read_csv(file)"), ("jsonl", "read_json(file, lines=True)")):
+        files = [f"old.{ending}", f"new.{ending}"]
+        alone = cpu_seconds("-c", f"import pandas\nfor file in {files}: pandas.{reading}")
+        ours = cpu_seconds("-m", "truegain", "compare", *files)
+        print(f"compare, 100,000 items, {ending}: {ours:.1f} s of CPU, pandas {alone:.1f} s, {ours / alone:.1f} times")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         kit.save(tables.planted(0, 800).round(3))
-        for part in (trial, workers, calls, growth, report):
+        for part in (trial, workers, calls, growth, report, compare):
             if part.__name__ in sys.argv or not sys.argv[1:]:
                 part()

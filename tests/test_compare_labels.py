@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kit import cli_json, refusal, save, write
 from truegain._core.results import Answers, Gain, Verdict
 from truegain._stats import conclusion
 from truegain._verdict.labels import Labels
@@ -74,3 +75,41 @@ def test_fifty_ties_do_not_rule_out_a_loss_of_five_points():
     ties = pd.DataFrame({"old": [1.0] * 1000, "new": 1.0})
     assert conclusion(labels(ties, ties[:50], margin=0.05).effect, 0.05) == "cannot tell"
     assert conclusion(labels(ties, ties[:200], margin=0.05).effect, 0.05) == "no worse"
+
+
+def judged_files(judge):
+    return [save(judge[side].rename("score").rename_axis("id").reset_index(), f"{side}.csv") for side in judge]
+
+
+def test_peoples_scores_decide_a_comparison():
+    people, judge = marked(seed=1)
+    files = judged_files(judge)
+    save(people[:150].rename_axis("id").reset_index().replace({0: "no", 1: "yes"}).assign(id=range(150)), "people.csv")
+    assert cli_json("compare", *files)["comparisons"][0]["conclusion"] == "better"
+    found = cli_json("compare", *files, "--labels", "people.csv", "--gate", "better", code=3)["comparisons"][0]
+    assert (found["conclusion"], found["verdict"], found["labels"]["n"]) == ("cannot tell", "not supported", 150)
+    assert [each["same"] for each in found["labels"]["agreement"]] == list((people == judge)[:150].mean())
+    assert "random draw" in found["notes"][-1]
+
+
+@pytest.mark.parametrize(("missing", "expected"), [(5, "better"), (300, "invalid")])
+def test_peoples_gain_must_survive_missing_items(missing, expected):
+    people, judge = marked(gain=0.2)
+    judge.loc[1000 - missing :, "new"] = np.nan
+    save(people[:200].rename_axis("id").reset_index(), "people.csv")
+    found = cli_json("compare", *judged_files(judge), "--labels", "people.csv")["comparisons"][0]
+    assert found["conclusion"] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,old,new\n1,1,0\nq7,1,1\n", "none of the results: 'q7'"),
+        ("id,old,new\n1,1,0\n1,1,1\n", "repeated: '1'"),
+        ("id,old,newer\n1,1,0\n", "no column 'new'"),
+        ("id,old,new\n1,1,maybe\n", "'maybe'"),
+        ("id,old,new\n1,1,\n", "No item has both"),
+    ],
+)
+def test_bad_labels_are_named(text, cause):
+    assert cause in refusal("compare", *judged_files(marked(count=20)[1]), "--labels", write("people.csv", text))

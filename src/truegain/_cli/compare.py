@@ -1,44 +1,61 @@
 """The commands that need no run: `compare` and `power`."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from truegain._cli.flags import flag, given
 from truegain._cli.output import JsonFlag, print_json, say, table, warn
+from truegain._cli.verdicts import QuestionFlags, show_verdict
 from truegain._errors import BadInput
 
+if TYPE_CHECKING:
+    from truegain._compare.comparison import Compared, Comparison, Difference
+
 _HOLDOUT = 0.2
-_VERDICTS = {
-    "supported": "{name} scores higher than {reference}",
-    "contradicted": "{name} scores lower than {reference}",
-    "not supported": "Cannot tell {name} from {reference}, which does not make them the same",
-}
+_COLUMNS = "Which columns"
+
+
+@dataclass
+class ColumnFlags:
+    metric: Annotated[str | None, flag("NAME", "The column, scorer or metric to compare.", _COLUMNS)] = None
+    old: Annotated[str | None, flag("COL", "With one file: the old system's scores, or its answers.", _COLUMNS)] = None
+    new: Annotated[list[str] | None, flag("COL", "The new system's. Repeatable.", _COLUMNS)] = None
+    truth: Annotated[str | None, flag("COL", "The right answers, to mark the systems' by.", _COLUMNS)] = None
+    prediction: Annotated[str | None, flag("COL", "Each file's answers, with --truth.", _COLUMNS)] = None
 
 
 def compare(
-    files: Annotated[list[Path], typer.Argument(help="Per-item result files. The first is the reference.")],
-    metric: Annotated[str | None, typer.Option(metavar="NAME", help="The column, scorer or metric to compare.")] = None,
+    files: Annotated[list[Path], typer.Argument(help="Per-item result files. The first is the old system's.")],
+    columns: ColumnFlags,
+    questions: QuestionFlags,
+    labels: Annotated[
+        Path | None, flag("FILE", "People's scores for a random draw of the items, to correct a judge's.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a report here.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Paired tests on per-item results: CSV, JSON Lines, Inspect, lm-evaluation-harness or promptfoo.
+    """Did a change help? From per-item results: CSV, JSON Lines, Inspect, lm-evaluation-harness or promptfoo.
 
     Example: truegain compare old.csv new.csv
     """
-    from truegain import _compare
+    from truegain._compare import Asked, compared
 
-    result = _compare.compare(files, metric)
-    for warning in result["warnings"]:
+    options = given(**vars(columns), **vars(questions.questions()), minimise=questions.minimise, labels=labels)
+    result = compared(files, Asked.parse(options, "The command"))
+    for warning in result.warnings:
         warn(warning)
     if out is not None:
         from truegain._report import write_comparison
 
         write_comparison(result, out)
     if json:
-        print_json(result)
+        print_json(result.as_json())
     else:
         _show(result)
+    questions.conclude(result.verdicts)
 
 
 def power(
@@ -100,47 +117,38 @@ def _for_arms(effect: float, spread: float, holdout: float, n: int | None) -> tu
     return n, arms_power(effect, spread, n, overlaps)
 
 
-def _show(result: dict[str, Any]) -> None:
-    say(f"Each against {result['reference']}, on {result['metric']}:")
+def _show(result: "Compared") -> None:
+    say(f"Each against {result.reference}, on {result.metric}:")
     table(
         ["name", "items", "lower : higher", "difference", "95% interval", "p", "Holm p"],
-        [[each["name"], *_cells(each), f"{each['p_holm']:.3g}"] for each in result["comparisons"]],
+        [[each.name, *_cells(each), f"{each.p_holm:.3g}"] for each in result.comparisons],
     )
-    for each in result["comparisons"]:
-        finding = _VERDICTS[each["verdict"]].format(name=each["name"], reference=result["reference"])
-        say(f"\n{finding}: {each['score']:.4g} against {each['reference_score']:.4g}.")
-        say(f"  Test: {each['method']}, n = {each['units']:,}. Bootstrap interval: {_span(each['bootstrap'])}.")
-        if each["verdict"] == "not supported" and each["interval"] and each["interval"][0] * each["interval"][1] > 0:
-            say("  The interval leaves out 0, but Holm's p-value decides.")
-        if each["seeds"]:
+    for each, verdict in zip(result.comparisons, result.verdicts, strict=True):
+        say(f"\n{each.name}: {each.method}, n = {each.units:,}. Bootstrap interval: {_span(each.bootstrap)}.")
+        if each.seeds:
             _show_seeds(each)
+        show_verdict(verdict)
 
 
-def _show_seeds(comparison: dict[str, Any]) -> None:
-    say("  Each item is averaged over its seeds, and the verdict holds for those seeds. One by one:")
+def _show_seeds(comparison: "Comparison") -> None:
+    say("Each item is averaged over its seeds, and the verdict holds for those seeds. One by one:")
     table(
         ["seed", "items", "lower : higher", "difference", "95% interval", "p"],
-        [[each["seed"], *_cells(each)] for each in comparison["seeds"]],
+        [[each.seed, *_cells(each)] for each in comparison.seeds],
     )
-    if pooled := comparison["mantel_haenszel"]:
+    if pooled := comparison.mantel_haenszel:
         say(
-            f"  Pooled {pooled['only_reference']} : {pooled['only_other']}, Mantel-Haenszel p = {pooled['p']:.3g}. "
+            f"Pooled {pooled.only_reference} : {pooled.only_other}, Mantel-Haenszel p = {pooled.p:.3g}. "
             "It takes seeds as new items, so it decides nothing."
         )
 
 
-def _cells(each: dict[str, Any]) -> list[str]:
-    counts = f"{each['only_reference']} : {each['only_other']}"
-    return [
-        f"{each['n']:,}",
-        counts,
-        f"{each['difference']:+.3g}",
-        _span(each["interval"]),
-        f"{each['p']:.3g}",
-    ]
+def _cells(each: "Difference") -> list[str]:
+    counts = f"{each.only_reference} : {each.only_other}"
+    return [f"{each.n:,}", counts, f"{each.difference:+.3g}", _span(each.interval), f"{each.p:.3g}"]
 
 
-def _span(interval: list[float] | None) -> str:
+def _span(interval: tuple[float, float] | None) -> str:
     if interval is None:
         return "none"
     return "no spread" if interval[0] == interval[1] else f"{interval[0]:+.3g} to {interval[1]:+.3g}"

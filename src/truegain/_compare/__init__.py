@@ -1,5 +1,6 @@
-"""Paired tests on per-item result files from any tool."""
+"""Verdicts on per-item results from any tool."""
 
-from truegain._compare.comparison import compare
+from truegain._compare.asked import Asked
+from truegain._compare.comparison import compare, compared
 
-__all__ = ["compare"]
+__all__ = ["Asked", "compare", "compared"]

@@ -1,94 +1,143 @@
-"""Set two systems' results side by side, by id, and name whatever has no partner."""
+"""Set two systems' results side by side, by id, and keep count of whatever has no partner."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
-from truegain._compare.results import NO_SEED, System, in_order, listed
+import numpy as np
+import pandas as pd
+
+from truegain._compare.results import NO_SEED, TEXTS, System, in_order, listed, texts
+from truegain._core.items import Items
 from truegain._errors import BadInput
 
 
-class Pair(NamedTuple):
-    reference: float
-    other: float
-    unit: str
-
-
 @dataclass(frozen=True)
+class Side:
+    system: System
+    rows: pd.DataFrame  # the system's, in which `item` is the id's place among the ids of both
+    count: int  # of those ids
+
+    @cached_property
+    def scored(self) -> pd.DataFrame:
+        return self.rows.loc[self.rows["score"].notna(), ["item", "seed", "score"]]
+
+    @cached_property
+    def results(self) -> np.ndarray:
+        """How many each id has."""
+        return np.bincount(self.scored["item"], minlength=self.count)
+
+    def first(self, values: pd.Series) -> pd.Series:
+        """One text for each id, or "" where it has none."""
+        written = texts(values).set_axis(self.rows["item"])
+        written = written[written != ""]
+        return written[~written.index.duplicated()].reindex(range(self.count), fill_value="")
+
+    def means(self, rows: pd.DataFrame) -> np.ndarray:
+        """Each id's score over its seeds. Sorted, so that rounding ignores the seeds' order."""
+        return np.asarray(rows.sort_values("score").groupby("item")["score"].mean().reindex(range(self.count)))
+
+    def measures(self) -> pd.DataFrame:
+        """Each id's, over its seeds. It has none if one seed has none."""
+        grouped = self.system.measures.groupby(self.rows["item"])
+        return grouped.mean().where(grouped.count().eq(grouped.size(), axis=0)).reindex(range(self.count))
+
+
 class Pairing:
-    items: list[Pair]  # each item's mean over its seeds
-    by_seed: dict[str, list[Pair]]  # empty unless there are several seeds
-    left_out: list[str]
-    warnings: list[str]
+    def __init__(self, old: System, new: System) -> None:
+        self.ids = in_order(pd.Index(pd.concat([old.rows["id"], new.rows["id"]]).unique()))
+        self.old, self.new = self.sides = self._side(old), self._side(new)
+        self.have_same_seeds = old.seeds == new.seeds
+        self.units = self._units()
+        self.scores = self._scores()
+        self.is_paired = ~np.isnan(self.scores).any(axis=0)
+        if not self.is_paired.any():
+            raise BadInput(
+                f"{old.name} and {new.name} have no id with a result in both. "
+                f"The first has {listed(old.rows['id'].unique())}; the second has {listed(new.rows['id'].unique())}."
+            )
 
+    @cached_property
+    def items(self) -> tuple[Items, Items]:
+        """The scores of the ids that have a result on both sides."""
+        return self._tables(self.scores, self.is_paired)
 
-def pair(reference: System, other: System) -> Pairing:
-    ids = in_order(reference.scores.keys() | other.scores.keys())
-    units = _units(reference, other, ids)
-    items, left_out = [], []
-    for item in ids:
-        first, second = reference.scores.get(item, {}), other.scores.get(item, {})
-        if reference.seeds == other.seeds:  # a seed that one side lacks would tilt the other's mean
-            first, second = ({seed: own[seed] for seed in first if seed in second} for own in (first, second))
-        if first and second:
-            items.append(Pair(_mean(first), _mean(second), units[item]))
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """How many results each side lacks for each id. What neither side has tilts nothing, and is no gap."""
+        own = np.array([side.results for side in self.sides])
+        if self.have_same_seeds:
+            return np.asarray(own[::-1] - np.bincount(self._shared["item"], minlength=len(self.ids)))
+        return np.asarray((own.max(axis=1, keepdims=True) - own) * own.any(axis=0))
+
+    def filled(self, score: float, gaps: np.ndarray) -> tuple[Items, Items]:
+        """The scores, were this one given for each of these gaps."""
+        own = np.array([side.results for side in self.sides])
+        totals = np.nan_to_num([side.means(side.scored) for side in self.sides]) * own + gaps * score
+        return self._tables(totals / np.maximum(own + gaps, 1), (own + gaps).all(axis=0))
+
+    def texts(self, side: Side) -> pd.DataFrame:
+        """What was asked, right and answered for each paired id, as far as the files say."""
+        found = {name: side.first(side.rows[name]) for name in TEXTS if name in side.rows}
+        table = pd.DataFrame(found, index=range(len(self.ids))).set_axis(self.ids)[self.is_paired]
+        return table.mask(table == "")
+
+    def by_seed(self) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The pairs under each shared seed. A file without seeds stands against each of the other's."""
+        seeded = [side.system.seeds for side in self.sides if side.system.seeds != {NO_SEED}]
+        if all(len(seeds) < 2 for seeds in seeded):
+            return
+        if len(seeded) == 2:
+            pairs = self._shared
         else:
-            left_out.append(item)
-    if not items:
-        raise BadInput(
-            f"{reference.name} and {other.name} have no id with a result in both. "
-            f"The first has {listed(reference.scores)}; the second has {listed(other.scores)}."
-        )
-    warnings = [*_gaps(reference, ids), *_gaps(other, ids), *_mismatches(reference, other)]
-    return Pairing(items, _by_seed(reference, other, units), left_out, warnings)
+            old, new = (
+                side.scored if side.system.seeds in seeded else side.scored.drop(columns="seed") for side in self.sides
+            )
+            pairs = old.merge(new, on="item", suffixes=("_old", "_new"))
+        groups = pairs.assign(unit=self.units[pairs["item"]]).sort_values("item").groupby("seed")
+        for seed in in_order(pairs["seed"].unique()):
+            yield seed, groups.get_group(seed)
 
+    def warnings(self) -> Iterator[str]:
+        for side in self.sides:
+            is_partial = (side.results > 0) & (side.results < len(side.system.seeds))
+            for what, gaps in (("the result", self.ids[side.results == 0]), ("some seeds", self.ids[is_partial])):
+                if len(gaps):
+                    yield (
+                        f"{side.system.name} is missing {what} for {len(gaps):,} of {len(self.ids):,} ids: "
+                        f"{listed(gaps)}. Missing results are left out, not counted as wrong."
+                    )
+        old, new = (side.system.seeds for side in self.sides)
+        if old != new and max(len(old), len(new)) > 1:
+            unshared = listed((old ^ new) - {NO_SEED})
+            yield f"Only one of {self.both} has the seeds {unshared}. Each is averaged over its own seeds."
 
-def _mean(by_seed: dict[str, float]) -> float:
-    return sum(sorted(by_seed.values())) / len(by_seed)  # sorted, so that rounding ignores the seeds' order
+    @property
+    def both(self) -> str:
+        return f"{self.old.system.name} and {self.new.system.name}"
 
+    @cached_property
+    def _shared(self) -> pd.DataFrame:
+        return self.old.scored.merge(self.new.scored, on=["item", "seed"], suffixes=("_old", "_new"))
 
-def _units(reference: System, other: System, ids: list[str]) -> dict[str, str]:
-    """Either file may give the units. An item that has none is its own."""
-    if clash := [item for item, unit in reference.units.items() if other.units.get(item, unit) != unit]:
-        raise BadInput(f"{reference.name} and {other.name} put these ids in different units: {listed(clash)}.")
-    given = reference.units | other.units
-    return {item: f"unit {given[item]}" if item in given else f"id {item}" for item in ids}
+    def _side(self, system: System) -> Side:
+        return Side(system, system.rows.assign(item=self.ids.get_indexer(system.rows["id"])), len(self.ids))
 
+    def _scores(self) -> np.ndarray:
+        if not self.have_same_seeds:
+            return np.array([side.means(side.scored) for side in self.sides])
+        # A seed that one side lacks would tilt the other's mean.
+        shared = (self._shared.rename(columns={f"score_{name}": "score"}) for name in ("old", "new"))
+        return np.array([side.means(rows) for side, rows in zip(self.sides, shared, strict=True)])
 
-def _by_seed(reference: System, other: System, units: dict[str, str]) -> dict[str, list[Pair]]:
-    """The pairs under each shared seed. A file without seeds stands against each of the other's."""
-    own = [system.seeds for system in (reference, other) if system.seeds != {NO_SEED}]
-    if all(len(seeds) < 2 for seeds in own):
-        return {}
-    by_seed: dict[str, list[Pair]] = {seed: [] for seed in in_order(set.intersection(*own))}
-    for item, unit in units.items():
-        sides = reference.scores.get(item, {}), other.scores.get(item, {})
-        for seed in by_seed.keys() & {*sides[0], *sides[1]}:
-            first, second = (side.get(seed, side.get(NO_SEED)) for side in sides)
-            if first is not None and second is not None:
-                by_seed[seed].append(Pair(first, second, unit))
-    return {seed: pairs for seed, pairs in by_seed.items() if pairs}
+    def _units(self) -> np.ndarray:
+        """A number for each id's unit. Either file may give the units, and an item that has none is its own."""
+        old, new = (side.first(side.rows["unit"]) for side in self.sides)
+        if (clash := (old != new) & (old != "") & (new != "")).any():
+            raise BadInput(f"{self.both} put these ids in different units: {listed(self.ids[clash])}.")
+        given = old.where(old != "", new)
+        return np.where(given == "", np.arange(len(given)), len(given) + given.factorize()[0])
 
-
-def _gaps(system: System, ids: list[str]) -> list[str]:
-    counts = {item: len(system.scores.get(item, {})) for item in ids}
-    absent = [item for item, count in counts.items() if not count]
-    partial = [item for item, count in counts.items() if 0 < count < len(system.seeds)]
-    return [
-        f"{system.name} is missing {what} for {len(gaps):,} of {len(ids):,} ids: {listed(gaps)}. "
-        "Missing results are left out, not counted as wrong."
-        for what, gaps in (("the result", absent), ("some seeds", partial))
-        if gaps
-    ]
-
-
-def _mismatches(reference: System, other: System) -> list[str]:
-    both, warnings = f"{reference.name} and {other.name}", []
-    if reference.seeds != other.seeds and max(len(reference.seeds), len(other.seeds)) > 1:
-        unshared = listed((reference.seeds ^ other.seeds) - {NO_SEED})
-        warnings.append(f"Only one of {both} has the seeds {unshared}. Each is averaged over its own seeds.")
-    if changed := [item for item, text in reference.contents.items() if other.contents.get(item, text) != text]:
-        warnings.append(
-            f"In {both} these ids are different items, so the pairs may be wrong: {listed(changed)}. "
-            "Was the data changed, or shuffled before it was numbered?"
-        )
-    return warnings
+    def _tables(self, scores: np.ndarray, kept: np.ndarray) -> tuple[Items, Items]:
+        old, new = (pd.DataFrame({"score": own, "unit": self.units}, index=self.ids)[kept] for own in scores)
+        return old, new

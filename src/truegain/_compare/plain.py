@@ -1,34 +1,148 @@
-"""A plain table of results: `id`, `score` or `correct`, and optionally `seed` and `unit`."""
+"""A plain table of results: `id`, `score` or `correct`, and optionally `seed`, `unit` and more."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 
 import pandas as pd
 
-from truegain._compare.results import Row, key_text
+from truegain._compare.asked import Asked
+from truegain._compare.results import Results, keys, texts
 from truegain._errors import BadInput
-from truegain._tables import Units, column, read_table
+from truegain._marking import MarkingOptions
+from truegain._marking.v1 import Marker
+from truegain._tables import Units, Written, column
 from truegain._tables.names import matches
+from truegain._tables.text import present
 
 SCORE = "score"
+_KEYS = ("id", "seed", "unit")
+_USUAL_NAMES = {
+    "input": ("input", "question", "text", "prompt"),
+    "truth": ("truth", "target", "expected", "gold", "reference", "label"),
+    "prediction": ("prediction", "output", "response", "completion", "answer"),
+}
+_SURE_TRUTHS = ("truth", "target", "expected", "gold")  # a `label` may be the system's own
+_SAMPLE_ROWS = 200
 
 
-def plain_rows(path: Path, written: pd.DataFrame, metric: str | None, units: Units) -> list[Row]:
-    """`written` is the file with every cell as text, so that the ids 007 and 7 stay apart."""
-    ids = map(key_text, written[column(written, "id", "the item")])
-    usual = SCORE if matches(SCORE, written) or not matches("correct", written) else "correct"
-    name = column(written, metric or usual, "the metric" if metric else "or 'correct'; --metric names another")
-    # The scores alone are read again with types, since they may have decimal commas.
-    scores = read_table(path, [other for other in written if other != name], units)[name]
-    seeds = _optional(written, "seed")
-    if any(seeds) and not all(seeds):
-        raise BadInput(f"result number {seeds.index('') + 1} has no seed, and others have one.")
-    return [
-        Row(item, seed, {metric or SCORE: None if pd.isna(score) else score}, unit)
-        for item, seed, score, unit in zip(ids, seeds, scores, _optional(written, "unit"), strict=True)
-    ]
+@dataclass(frozen=True)
+class Table:
+    """A file or a DataFrame."""
+
+    cells: pd.DataFrame  # a file's are as written, so that the ids 007 and 7 stay apart
+    written: Written | None = None
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame) -> "Table":
+        if frame.empty:
+            raise BadInput("the DataFrame is empty.")
+        levels = [name for name in frame.index.names if name is not None and name not in frame]
+        cells = (frame.reset_index(levels) if levels else frame).reset_index(drop=True).rename(columns=str)
+        if cells.columns.has_duplicates:
+            raise BadInput(f"more than one column is named {cells.columns[cells.columns.duplicated()][0]!r}.")
+        return cls(cells)
+
+    def values(self, name: str, units: Units) -> pd.Series:
+        return self.written.values(name, units) if self.written else self.cells[name]
+
+    def find(self, *names: str) -> str | None:
+        return next((column(self.cells, name, name) for name in names if matches(name, self.cells)), None)
 
 
-def _optional(written: pd.DataFrame, name: str) -> list[str]:
-    if not matches(name, written):
-        return [""] * len(written)
-    return [key_text(cell) for cell in written[column(written, name, name)]]
+def plain_results(table: Table, asked: Asked, units: Units) -> list[Results]:
+    """One system, or one for each column that `--old` and `--new` name."""
+    if table.written:
+        table.written.refuse_summaries()
+    if asked.old is None:
+        return [_whole_table(table, asked, units)]
+    names = [column(table.cells, asked.old, "--old"), *(column(table.cells, new, "--new") for new in asked.new)]
+    return list(_side_by_side(table, names, asked, units))
+
+
+def _whole_table(table: Table, asked: Asked, units: Units) -> Results:
+    column(table.cells, "id", "the item")
+    if asked.prediction:
+        source = column(table.cells, asked.prediction, "--prediction")
+    else:
+        source = column(table.cells, asked.metric or table.find(SCORE, "correct") or SCORE, _role(table, asked))
+    roles = _roles(table, asked, source)
+    rows = _rows(table, roles, asked)
+    score = _marks(rows) if asked.truth else table.values(source, units)
+    others = [name for name in table.cells if name not in (source, *roles.values())]
+    measures = _measures(table, others, asked, units)
+    return Results("", rows, score.to_frame(asked.metric or _metric(asked)), measures, table.cells)
+
+
+def _side_by_side(table: Table, names: list[str], asked: Asked, units: Units) -> Iterator[Results]:
+    """The other columns are the same for all the systems, so none of them is a measure."""
+    for name in names:
+        roles = {role: own for role, own in _roles(table, asked, name).items() if role != "prediction" or asked.truth}
+        rows = _rows(table, roles, asked)
+        if "id" not in rows:
+            rows["id"] = rows.index + 1
+        if names[0] in units:  # so that percentages in one column are not set against shares in another
+            units[name] = units[names[0]]
+        score = _marks(rows) if asked.truth else table.values(name, units)
+        yield Results(name, rows, score.to_frame(_metric(asked)), rows[[]], table.cells, None if asked.truth else name)
+
+
+def _metric(asked: Asked) -> str:
+    return "accuracy" if asked.truth else SCORE
+
+
+def _role(table: Table, asked: Asked) -> str:
+    if asked.metric:
+        return "the metric"
+    if table.find(*_USUAL_NAMES["truth"]):
+        return "or 'correct'; --metric names another, and --truth with --prediction marks answers"
+    return "or 'correct'; --metric names another, and --old with --new names two"
+
+
+def _roles(table: Table, asked: Asked, source: str) -> dict[str, str]:
+    """The column for each part of a result, apart from its score."""
+    found = {key: table.find(key) for key in _KEYS}
+    for role, usual in _USUAL_NAMES.items():
+        found[role] = next((own for name in usual for own in matches(name, table.cells) if own != source), None)
+    if asked.truth:
+        found |= {"truth": column(table.cells, asked.truth, "--truth"), "prediction": source}
+    return {role: name for role, name in found.items() if name is not None}
+
+
+def _rows(table: Table, roles: dict[str, str], asked: Asked) -> pd.DataFrame:
+    rows = pd.DataFrame({role: table.cells[name] for role, name in roles.items()}, index=table.cells.index)
+    if asked.truth or roles.get("truth", "").casefold() in _SURE_TRUTHS:
+        rows["content"] = keys(rows["truth"]).str.lower()
+    return rows
+
+
+def _marks(rows: pd.DataFrame) -> pd.Series:
+    """An empty answer is no result, since the system may have crashed."""
+    pairs = pd.DataFrame({"answer": keys(rows["prediction"]), "truth": keys(rows["truth"])})
+    pairs = pairs[(pairs != "").all(axis=1)]
+    if pairs.empty:
+        raise BadInput("no item has both a truth and a prediction.")
+    truths = pairs["truth"].tolist()
+    marker = Marker(MarkingOptions(), truths, truths)
+    distinct = pairs.drop_duplicates()
+    marked = distinct.assign(mark=list(map(marker, distinct["answer"], distinct["truth"])))
+    return pairs.merge(marked, how="left")["mark"].set_axis(pairs.index).reindex(rows.index)
+
+
+def _measures(table: Table, names: list[str], asked: Asked, units: Units) -> pd.DataFrame:
+    """The columns of numbers. One that cannot be read is an error only if it is guarded."""
+    guarded = [name for guard in asked.guards for name in matches(guard.name, names)]
+    sliced = [name for by in asked.by for name in matches(by, names)]
+    found = {name: table.values(name, units) for name in guarded}
+    for name in names:
+        if name not in (*guarded, *sliced) and _may_be_numbers(table.cells[name]):
+            with suppress(BadInput):
+                values = table.values(name, units)
+                if pd.api.types.is_numeric_dtype(values):
+                    found[name] = values
+    return pd.DataFrame(found, index=table.cells.index)
+
+
+def _may_be_numbers(cells: pd.Series) -> bool:
+    """A glance, which spares long texts from being read."""
+    return bool(present(texts(cells.head(_SAMPLE_ROWS))).str.fullmatch(r"\W{0,3}\d.{0,30}").all())

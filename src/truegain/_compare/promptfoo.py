@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from truegain._compare.results import Row
+from truegain._compare.results import Results, Row, results_of
+from truegain._tables import cell_text
 
 _ERROR = 2  # the `failureReason` where the provider gave no answer. A failed assertion is 1
 Result = Mapping[str, Any]
 
 
-def promptfoo_systems(results: Sequence[Result]) -> list[tuple[str, list[Row]]]:
+def promptfoo_results(results: Sequence[Result]) -> list[Results]:
     """The systems in the order of promptfoo's own columns, each named by what sets it apart."""
     columns: dict[int, list[Result]] = defaultdict(list)
     for result in sorted(results, key=lambda result: (result["promptIdx"], result["testIdx"])):
@@ -21,7 +22,7 @@ def promptfoo_systems(results: Sequence[Result]) -> list[tuple[str, list[Row]]]:
     varying = [part for part in (0, 1) if len({label[part] for label in labels}) > 1]
     ids = _ids(results)
     return [
-        (" / ".join(label[part] for part in varying), _rows(column, ids))
+        results_of(_rows(column, ids), " / ".join(label[part] for part in varying))
         for label, column in zip(labels, columns.values(), strict=True)
     ]
 
@@ -54,8 +55,36 @@ def _rows(results: list[Result], ids: Mapping[tuple[str, str], str]) -> list[Row
     for result in results:
         item = ids[_test(result)]
         repeats[item] += 1
-        rows.append(Row(item, str(repeats[item]), _metrics(result)))
+        rows.append(_row(item, repeats[item], result))
     return rows
+
+
+def _row(item: str, repeat: int, result: Result) -> Row:
+    case, response = result["testCase"], result.get("response") or {}
+    variables = case.get("vars") or {}
+    return Row(
+        item,
+        repeat,
+        _metrics(result),
+        input=", ".join(f"{name}: {cell_text(value)}" for name, value in variables.items()),
+        prediction=cell_text(response.get("output")),
+        measures=_measures(result, response),
+        details={**variables, **(case.get("metadata") or {})},
+    )
+
+
+def _measures(result: Result, response: Result) -> dict[str, float | None]:
+    """A reply from promptfoo's cache says nothing of what the provider charges, or of how long it takes."""
+    usage, milliseconds = response.get("tokenUsage") or result.get("tokenUsage") or {}, result.get("latencyMs")
+    if response.get("cached"):
+        return {"tokens": usage.get("total") or usage.get("cached")}
+    return {
+        "tokens": usage.get("total"),
+        "cost": result.get("cost"),
+        "latency": None if milliseconds is None else milliseconds / 1000,
+        "input_tokens": usage.get("prompt"),
+        "output_tokens": usage.get("completion"),
+    }
 
 
 def _metrics(result: Result) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from truegain import _audit
+from truegain._compare.comparison import Compared
 from truegain._core.results import AbResult, Result, SearchResult
 from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
 from truegain._files import write_whole
 from truegain._history import History
-from truegain._options import Json
 from truegain._report import details, study_figures
 from truegain._report.panels import panels
 from truegain._report.study_figures import Estimate
@@ -56,12 +56,12 @@ def write_report(history: History, found: Result) -> Path:
     return path
 
 
-def write_comparison(found: Json, folder: Path) -> None:
+def write_comparison(found: Compared, folder: Path) -> None:
     path = folder / REPORT_FILE
     if path.exists() and not path.read_bytes().endswith(COMPARISON_MARK.encode()):
         raise BadInput(f"{path} is no earlier comparison, and would be overwritten. Name another folder.")
-    rows = [Estimate(c["name"], c["difference"], c["interval"], c["bootstrap"]) for c in found["comparisons"]]
-    forest = study_figures.forest(rows, f"difference in {found['metric']}")
+    rows = [Estimate(each.new, each.gain.estimate, each.gain.interval) for each in found.verdicts]
+    forest = study_figures.forest(rows, f"gain in {found.verdicts[0].metric}")
     page = _render("comparison.html", title="comparison", result=found, figures=[forest], tables=[])
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(path, page + COMPARISON_MARK)

@@ -89,7 +89,8 @@ def units_for_skew(gains: ArrayLike) -> int:
     values = numbers(gains)
     if len(values) < 3 or not deviation(values):
         return 0
-    skewness = scipy.stats.skew(values / np.abs(values).max())
+    scaled = values / np.abs(values).max()
+    skewness = np.mean(((scaled - scaled.mean()) / scaled.std()) ** 3)  # scipy.stats takes a second to load
     return math.ceil(25 * skewness**2) if skewness < -ROUNDING else 0
 
 

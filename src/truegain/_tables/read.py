@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +12,8 @@ from truegain._errors import BadInput
 from truegain._tables.formats import cell_text, read_sheet
 from truegain._tables.names import matches
 from truegain._tables.sheet import Sheet
+from truegain._tables.spellings import tidy_cells
+from truegain._tables.summaries import refuse_summary_rows, refuse_totals
 from truegain._tables.text import TEXT, words
 from truegain._tables.values import Units, typed
 from truegain._tables.versions import NEWEST_RULES, STEPS, Steps, through
@@ -52,6 +55,25 @@ def read_tables(
     for name in joined.columns[joined.dtypes == "object"]:  # numbers in one file, and words or nothing in another
         joined[name] = words(pd.concat([cells[name] for cells in written], ignore_index=True))
     return joined
+
+
+class Written:
+    """A file that is read once, and of whose columns only those that are asked for get types."""
+
+    def __init__(self, path: Path) -> None:
+        [(_, self._sheet)] = _read_sheets([path], STEPS[NEWEST_RULES])
+        self.cells = self._sheet.cells.reset_index(drop=True)  # as `text=True` gives them
+
+    def refuse_summaries(self) -> None:
+        refuse_totals(refuse_summary_rows(self._tidy))
+
+    def values(self, name: str, units: Units) -> pd.Series:
+        alone = replace(self._tidy, cells=self._tidy.cells[[name]])
+        return typed(_respelled(alone, [], STEPS[NEWEST_RULES]), [], units)[name].reset_index(drop=True)
+
+    @cached_property
+    def _tidy(self) -> Sheet:
+        return tidy_cells(_all_text(self._sheet))
 
 
 def _read_sheets(paths: list[Path], steps: Steps) -> list[tuple[Path, Sheet]]:

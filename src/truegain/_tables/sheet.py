@@ -22,6 +22,7 @@ MAX_CELL_CHARACTERS = 10_000_000
 SAMPLE_CHARACTERS = 2_000_000
 SAMPLE_ROWS = 200  # the separator and the header are told from this many
 _BATCH_CELLS = 200_000  # only this many cells are Python strings at a time
+_BATCH_ROWS = 1_000  # more would live long enough to set off full rounds of the garbage collector
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 
@@ -118,12 +119,12 @@ def _full_rows(rows: Iterable[Row], header: list[str], place: str) -> Iterator[R
 def _frame_of(rows: Iterator[Row], width: int) -> pd.DataFrame:
     numbers: list[int] = []
     columns: list[list[pa.Array]] = [[] for _ in range(width)]
-    while batch := list(islice(rows, _BATCH_CELLS // width)):
+    while batch := list(islice(rows, min(_BATCH_ROWS, _BATCH_CELLS // width))):
         numbers += (number for number, _ in batch)
         check_size(len(numbers), width)
         for chunks, cells in zip(columns, zip(*(cells for _, cells in batch), strict=True), strict=True):
             chunks.append(pc.utf8_trim(pa.array(cells, pa.large_string()), SPACES))
-    texts = (pd.array(pa.chunked_array(chunks, pa.large_string()), dtype=TEXT) for chunks in columns)
+    texts = (pd.array(pa.chunked_array(chunks, pa.large_string()).combine_chunks(), dtype=TEXT) for chunks in columns)
     return pd.DataFrame(dict(enumerate(texts)), index=numbers)
 
 

@@ -59,8 +59,11 @@ def _sums_up(row: pd.Series, above: pd.DataFrame) -> bool:
 
 def _chance_of_match(cell: str, above: pd.Series) -> float | None:
     """Roughly how often an item would come as near to the sum, mean or median of the cells. None if it is none."""
-    written = present(above).tolist()
-    digits = numbers.in_digits(pd.Series([*written, cell], dtype=above.dtype))
+    last = pd.Series([cell], dtype=above.dtype)
+    if numbers.in_digits(last) is None:  # such as an id, which spares reading the whole column
+        return None
+    written = present(above)
+    digits = numbers.in_digits(pd.concat([written, last], ignore_index=True))
     if digits is None or len(written) < 2:
         return None
     values = digits.astype(float).to_numpy()

@@ -10,7 +10,9 @@ import pandas as pd
 from truegain._core.items import Items
 from truegain._core.records import Check
 from truegain._core.results import Gain, Verdict
+from truegain._metrics import Mean
 from truegain._stats import ALPHA, Effect, conclusion, judged_gain, paired_for_margin
+from truegain._stats.effect import t_effect
 from truegain._text import counted, number, p_value
 from truegain._verdict.checks import failures
 from truegain._verdict.checks.sample import FEW_UNITS
@@ -66,6 +68,18 @@ class Labels:
         alone = paired_for_margin(self.people[low], self.people[high], units[self.people.index], self.level)
         lowest = min(effect.interval + (alone.interval or ()))
         return replace(effect, interval=(lowest, effect.interval[1]))
+
+    def extended(self, old: Items, new: Items) -> Effect:
+        """The gain on these tables, which have more items. People are taken to agree with the judge on those."""
+        effect, judge = self.effect, Mean("score", self.minimise)
+        share = len(self.old) / len(old)
+        known, whole = (judge.gain(*map(judge.score, sides)) for sides in ((self.old, self.new), (old, new)))
+        shift = whole - share * known
+        if effect.interval is None or effect.error is None:
+            return effect
+        moved = t_effect(share * effect.estimate + shift, share * effect.error, effect.n - 1, effect.n, effect.method)
+        low, high = (share * end + shift for end in effect.interval)
+        return replace(moved, interval=(low, high), level=self.level)
 
     def correct(self, judged: Verdict, *, is_drawn: bool, p_holm: float | None = None) -> Correction:
         """`is_drawn` says that truegain drew the items itself. `p_holm` is the effect's, among several."""
