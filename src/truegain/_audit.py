@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from truegain._core import events
@@ -17,6 +17,7 @@ from truegain._history.formats import decoded, encoded
 from truegain._history.frozen import PLAN_FILE, plan_hash
 from truegain._ledger import Entry, Ledger
 from truegain._plan.setup import has_holdout
+from truegain._results.corrected import corrected
 from truegain._search import closing
 from truegain._search.brief import Briefer
 from truegain._verdict.decision import decide
@@ -30,7 +31,7 @@ AUDITED = (
     "the holdout was scored only as planned, and only after all searches had ended",
     "every verdict and its checks, computed again",
 )
-_WORDING = ("method", "sentence", "message", "covers")  # a later release may put it better
+_WORDING = ("method", "sentence", "message", "covers", "notes")  # a later release may put it better
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,13 @@ class _Replay:
 
     def _breaches(self, entry: Entry, event: Event) -> Iterator[str]:
         history = self._history
-        if history.finished:
-            yield "it follows the verdict"
+        if history.finished != isinstance(event, events.Drawn | events.Labelled):
+            yield "it follows the verdict" if history.finished else "items were shown before the verdict"
         match event:
+            case events.Labelled():
+                again = replace(event, verdict=corrected(history, event.scores))
+                if not _agree(entry.data, encoded(again)[1]):
+                    yield "the corrected verdict is not what the labels give"
             case events.InSearch():
                 yield from self._in_search(history.searches[event.search], event)
             case events.Registered():

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from truegain._cli import ab, compare, external, reading, searching, studies
+from truegain._cli import ab, compare, external, labelling, reading, searching, studies
 from truegain._cli.groups import GroupedHelp, with_groups
 from truegain._cli.output import complain, set_up_streams
 from truegain._errors import TruegainError, unusable
@@ -17,7 +17,7 @@ from truegain._version import __version__
 COMMANDS: list[Callable[..., None]] = [
     *(studies.demo, searching.search, ab.ab, searching.score, reading.predict, searching.choose),
     *(studies.init, studies.register, studies.run, external.ask, external.tell, external.skill),
-    *(reading.status, reading.report, reading.export, reading.verify, compare.compare, compare.power),
+    *(reading.status, reading.report, reading.export, reading.verify, labelling.label, compare.compare, compare.power),
 ]
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 

@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from truegain._cli.output import say, table, warn
 from truegain._cli.verdicts import STYLES, show_tables, show_verdict
 from truegain._core.records import Check
-from truegain._core.results import AbResult, Result, SearchResult, StudyResult
+from truegain._core.results import AbResult, Answers, Result, SearchResult, StudyResult
 from truegain._history import History
 from truegain._results.result import as_verdict
 from truegain._results.trials import on_measures, pareto, printed_model, trial_row
@@ -33,6 +34,8 @@ def show_result(history: History, found: Result) -> None:
         show_verdict(found.comparison)
     else:
         _show_study(history, found)
+    if found.corrected:
+        show_verdict(replace(found.corrected, answers=Answers(found.corrected.answers.margin)))
     if found.cost.calls:
         say(sentences.on_cost(found.cost))
     say(f"\n{_next(history)}")

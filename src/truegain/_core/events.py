@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from truegain._core.records import Usage
-from truegain._core.results import BriefDecision, Decision
+from truegain._core.results import BriefDecision, Decision, Verdict
 from truegain._core.stored import Stored, Trial
 from truegain._options import Json
 
@@ -87,6 +87,21 @@ class Looked:
 
 
 @dataclass(frozen=True)
+class Drawn:
+    """After the verdict: so many items were drawn for people to score."""
+
+    count: int
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """After the verdict: people's scores for the old side and the new, and what they make of it."""
+
+    scores: Mapping[str, tuple[float, float]]
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
 class InSearch:
     search: int
 
@@ -162,4 +177,4 @@ class Closed(InSearch):
     outcome: Stored
 
 
-Event = Registered | Upgraded | Paid | Stopped | Looked | InSearch | Decision | BriefDecision
+Event = Registered | Upgraded | Paid | Stopped | Looked | Drawn | Labelled | InSearch | Decision | BriefDecision

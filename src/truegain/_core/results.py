@@ -165,7 +165,7 @@ class Verdict:
 
 @dataclass(frozen=True, kw_only=True)
 class Decision:
-    """All that was computed from the holdout. It is the ledger's last event."""
+    """All that was computed from the holdout. Only people's labels can follow it."""
 
     gain: Gain = Gain()
     confirmed: bool = False
@@ -293,6 +293,7 @@ class RunResult:
     finished: bool
     stopped: str | None
     look: Look | None
+    corrected: Verdict | None  # by people's scores for some of the items
     hypotheses: list[Claim]
     trials: int
     failed: int

@@ -29,6 +29,8 @@ KINDS: dict[str, type[Event]] = {
     "paid": events.Paid,
     "stopped": events.Stopped,
     "verdict": Decision,
+    "draw": events.Drawn,
+    "labels": events.Labelled,
 }
 _KIND_OF = {cls: kind for kind, cls in KINDS.items()}
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {cls: TypeAdapter(cls) for cls in (*KINDS.values(), BriefDecision)}

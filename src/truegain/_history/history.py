@@ -8,7 +8,7 @@ from pathlib import Path
 from truegain._core import events
 from truegain._core.events import Event
 from truegain._core.records import Usage
-from truegain._core.results import BriefDecision, Decision
+from truegain._core.results import BriefDecision, Decision, Verdict
 from truegain._errors import BadInput
 from truegain._history.formats import decoded, encoded
 from truegain._history.frozen import Frozen
@@ -32,6 +32,8 @@ class History:
         self.stopped: events.Stopped | None = None  # why the last command ended early
         self.look: events.Looked | None = None
         self.decision: Decision | BriefDecision | None = None
+        self.drawn = 0  # items, for people to score
+        self.corrected: Verdict | None = None  # by their scores
         self.on_event: Callable[[Event], None] = lambda event: None
         self._lock = threading.RLock()
         try:
@@ -59,6 +61,10 @@ class History:
                 search.apply(event)
                 if isinstance(event, events.Closed):
                     search.upgrades_at_closing[event.role] = len(self.upgrades)
+            case events.Drawn():
+                self.drawn = max(self.drawn, event.count)
+            case events.Labelled():
+                self.corrected = event.verdict
             case events.Looked():
                 self.look = event
             case events.Registered():

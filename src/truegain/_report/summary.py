@@ -32,6 +32,7 @@ def summary(history: History, found: Result) -> str:
     spent = f"{counted(found.trials, 'trial')}, of which {found.failed} failed."
     parts = [
         f"## {prose(question(history))}",
+        f"**{prose(found.corrected.sentence)}**" if found.corrected else "",
         *_findings(history, found),
         "\n".join(f"- {prose(warning)}" for warning in found.warnings),
         f"{spent} {prose(sentences.on_cost(found.cost))}",

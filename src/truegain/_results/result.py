@@ -42,6 +42,7 @@ def result(history: History) -> Result:
         finished=history.finished,
         stopped=history.stopped.reason if history.stopped else None,
         look=decision.look,
+        corrected=history.corrected,
         hypotheses=decision.hypotheses,
         trials=len(spent),
         failed=sum(trial.status == "failed" for trial in spent),
@@ -173,9 +174,12 @@ def _target(history: History, search: Search) -> float | None:
 
 
 def as_verdict(history: History, found: Result) -> Verdict:
-    """For a gate or a summary."""
+    """For a gate or a summary. Where people have corrected a judge, their verdict counts."""
     if isinstance(found, StudyResult):
         raise BadInput("This run is a study, whose verdicts are on its hypotheses. A gate takes a search or an `ab`.")
-    if isinstance(found, AbResult):
-        return found.comparison
+    judged = found.comparison if isinstance(found, AbResult) else _of_search(history, found)
+    return replace(found.corrected, changes=judged.changes) if found.corrected else judged
+
+
+def _of_search(history: History, found: SearchResult) -> Verdict:
     return replace(verdict_of(history, recorded(history)), sentence=found.sentence)
