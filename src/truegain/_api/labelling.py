@@ -96,9 +96,7 @@ def _score(cell: object, name: str, judged: pd.Series) -> float:
     score = float(pd.to_numeric(pd.Series([cell]), errors="coerce").astype(float)[0])
     if not abs(score) < 1e100:
         found = "one score is missing" if pd.isna(cell) else f"the score {str(cell)[:40]!r} is no number"
-        raise BadInput(
-            f"For the item {name!r}, {found}. Give both answers a number, such as 1 for right and 0 for wrong."
-        )
+        raise BadInput(f"For the item {name!r}, {found}. Give both answers a number, such as 1 for right.")
     if judged.between(0, 1).all() and not 0 <= score <= 1:
         raise BadInput(f"The item {name!r} has the score {score:g}. Use the run's own scale, which is from 0 to 1.")
     return score

@@ -14,7 +14,7 @@ class Mean(ItemMetric):
     def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         low, high = (other, reference) if self.minimise else (reference, other)
         test = paired_for_margin if for_margin else paired
-        if "fold" in reference:
+        if _is_out_of_fold(reference):
             return paired_folds(low["score"], high["score"], reference["fold"], reference["unit"], level, test)
         return test(low["score"], high["score"], reference["unit"], level)
 
@@ -34,7 +34,9 @@ class RootMean(Mean):
         return math.sqrt(super().score(items))
 
     def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
-        if not for_margin and "fold" not in reference:  # squared errors of 0 and 1 are no right and wrong answers
+        if not for_margin and not _is_out_of_fold(
+            reference
+        ):  # squares of 0 and 1 are no right and wrong answers
             high, low = (reference, other) if self.minimise else (other, reference)
             return paired_rmse(high["score"], low["score"], reference["unit"], level)
         of_squares = super().test(reference, other, level, for_margin=for_margin)
@@ -52,3 +54,7 @@ class NoisyScore(Mean):
         if reference["score"].nunique() == other["score"].nunique() == 1:  # copies of one observation
             reference = reference.assign(unit="")
         return super().test(reference, other, level, for_margin=for_margin)
+
+
+def _is_out_of_fold(items: Items) -> bool:
+    return "fold" in items and items["fold"].nunique() > 1

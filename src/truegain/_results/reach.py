@@ -22,7 +22,8 @@ def on_reach(history: History, look: int) -> str | None:
     if not (history.plan.single or history.plan.ab) or not has_holdout(search.info):
         return None
     info, level = search.info, rules_of(history).level(look)
-    unit = info.unit if history.plan.ab else f"held-out {info.unit}"
+    unit = "distinct item" if info.unit == "item" and _units(search) < info.holdout_items else info.unit
+    unit = unit if history.plan.ab else f"held-out {unit}"
     size = counted(info.repeats, "fresh pair") if info.repeats else counted(_units(search), unit)
     later = f"This will be look {look} at this holdout. " if look > 1 else ""
     gain = _smallest_gain(search, level)

@@ -83,8 +83,8 @@ def _keys(history: History, setups: Setups, search: Search) -> Iterable[str]:
     if items is not None and not are_row_numbers(items.index):
         return list(items.index)
     # Row numbers are the same in every data set, so the task has to stand for its items.
-    replicate = 0 if search.info.replicates == "same" else search.replicate
-    return [canonical([history.plan.kind_of(search.task), task.identity, replicate])]
+    drawn_by = {"same": [], "resplit": [search.replicate], "fresh": [search.replicate, history.plan.seed]}
+    return [canonical([history.plan.kind_of(search.task), task.identity, drawn_by[search.info.replicates]])]
 
 
 def _result(history: History, search: Search) -> list[object]:

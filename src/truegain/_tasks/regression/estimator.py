@@ -3,6 +3,7 @@
 import copy
 import pickle
 import sys
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, Self
 
@@ -44,11 +45,11 @@ class Winner(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         return f"Winner({digest(self.source)[:12]})"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # The model's class exists only once the source has run, so it is unpickled after that.
         return {key: pickle.dumps(value) if key == "model_" else value for key, value in vars(self).items()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
         self.__dict__.update(state)
         if "model_" in state:
             _module(self.source)

@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
 from truegain._context import Context, render
 from truegain._core.records import Evidence, Metric, Usage
 from truegain._errors import Outage
 from truegain._llm import ModelSpec, PromptTooLong
+from truegain._options import Json
 from truegain._tasks.regression.quiz import Question
 
 DIMENSIONS = ("prediction", "effects", "sensitivity", "counterfactuals", "structure")
@@ -35,7 +35,7 @@ class _Role:
         self._client = context.models.client(steady)
         self._template = context.prompt(self.name)
 
-    def _ask(self, printed: str, schema: dict[str, Any] | None = None, **values: str) -> tuple[str, Usage]:
+    def _ask(self, printed: str, schema: Json | None = None, **values: str) -> tuple[str, Usage]:
         # As one JSON string, the text cannot end its own quotation and go on as instructions.
         prompt = render(self._template, printed=printed and json.dumps(printed, ensure_ascii=False), **values)
         try:
@@ -103,7 +103,7 @@ class Judge(_Role):
             into.warnings.append("The judge's scores are missing data: its reply was not five scores from 0 to 1.")
 
 
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
+def _object(properties: Json) -> Json:
     return {
         "type": "object",
         "properties": properties,

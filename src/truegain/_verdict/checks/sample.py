@@ -26,8 +26,8 @@ def unseen_items(matchup: Matchup) -> Finding:
     if not matchup.pairs or matchup.other.search.info.repeats:
         return NO_ITEMS
     held, searched = matchup.pairs[0], matchup.reference.search_items
-    if "seen" in held:
-        return _by_shared(matchup, held["seen"].astype(bool))
+    if "seen" in held and held["seen"].dtype == bool:
+        return _by_shared(matchup, held["seen"])
     if searched is None:
         return Finding("not run", "The search's outcomes name no items.")
     if not (are_row_numbers(held.index) and are_row_numbers(searched.index)):
