@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from kit import cli, cli_json
+from kit import cli, cli_json, items, knowing
 
 RUNS = Path(__file__).parents[1] / "fixtures" / "format-1"
 FIGURES = {
@@ -58,3 +58,14 @@ def test_a_report_opens_offline_and_agrees_with_the_json(kind, browser):
         section.locator("summary").first.click()
     assert trial.locator("dl").is_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_the_first_screen_of_an_ab_says_whether_by_how_much_at_what_cost_and_what_broke(browser, serve):
+    old, new = serve(lambda prompt: "tool"), serve(lambda prompt: "no, no" if "saw" in prompt else knowing(prompt))
+    task = ("--task", "harness", "--target", "label", "--model", "m", "--base-url", old.url)
+    cli("ab", items("items.jsonl", 60), *task, "--new-set", f"base_url={new.url}", "--all", "--out", "run")
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.goto(Path("run/report.html").resolve().as_uri())
+    for words in ("Better", "a gain of", "tokens, an item", "5 broke", "no, no"):
+        box = page.get_by_text(words).first.bounding_box()
+        assert box["y"] + box["height"] < 720, words

@@ -16,11 +16,23 @@ def test_a_chat_search_ends_with_every_step_on_record(real_model):
 
 
 def test_two_systems_are_scored(real_model):
-    task = {"kind": "harness", "data": items("items.jsonl", 15), "target": "label", "max_tokens": 8, **real_model}
+    task = {"kind": "harness", "data": items("items.jsonl", 12), "target": "label", "max_tokens": 8, **real_model}
+    task["test"] = items("test.jsonl", 3, 100)
     arms = {name: {"candidate": name} for name in ("no_memory", "knn_top6")}
     run = truegain.run({"budget": 0, "task": task, "arm": arms}, out="run")
     plain, shown = (arm["metrics"]["input_tokens"] for arm in run.result["arms"])
-    assert shown > plain > 0 and len(run.holdout) == 6 and run.holdout.reply.str.len().min() > 0
+    assert shown > plain > 0
+    assert len(run.holdout) == 6
+    assert run.holdout.reply.str.len().min() > 0
+
+
+def test_a_real_server_passes_the_checks_of_an_ab(real_model):
+    data, test = items("items.jsonl", 12), items("test.jsonl", 9, 100)
+    task = {"kind": "harness", "target": "label", "test": test, "max_tokens": 8, **real_model}
+    found = truegain.ab(data, old="no_memory", new="knn_top6", out="run", **task).result
+    assert {each["name"]: each["status"] for each in found["checks"]}["same_model"] == "passed"
+    assert found["conclusion"] != "invalid"
+    assert {each["name"]: each["change"] for each in found["measures"]}["input_tokens"] > 0
 
 
 def test_the_quiz_and_the_judge_run(real_model):

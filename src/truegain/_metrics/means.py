@@ -34,9 +34,7 @@ class RootMean(Mean):
         return math.sqrt(super().score(items))
 
     def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
-        if not for_margin and not _is_out_of_fold(
-            reference
-        ):  # squares of 0 and 1 are no right and wrong answers
+        if not for_margin and not _is_out_of_fold(reference):  # squares of 0 and 1 are no right and wrong answers
             high, low = (reference, other) if self.minimise else (other, reference)
             return paired_rmse(high["score"], low["score"], reference["unit"], level)
         of_squares = super().test(reference, other, level, for_margin=for_margin)

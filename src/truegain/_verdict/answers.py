@@ -93,9 +93,10 @@ def _measure(old: Items, new: Items, name: str, level: float) -> Measure | None:
     known = _known(old, new, name)
     if not len(known):
         return None
-    effect = paired(known["old"], known["new"], known["unit"], level)
+    is_same = known["old"].equals(known["new"])
+    interval = None if is_same else paired(known["old"], known["new"], known["unit"], level).interval
     before, after = float(known["old"].mean()), float(known["new"].mean())
-    return Measure(name=name, before=before, after=after, change=after - before, interval=effect.interval)
+    return Measure(name=name, before=before, after=after, change=after - before, interval=interval)
 
 
 def _slices(old: Items, new: Items, metric: ItemMetric, columns: list[str], level: float) -> list[Slice]:
