@@ -9,8 +9,6 @@ import pytest
 import truegain
 from kit import asked, cli, cli_json, copying, harness_flags, items, knowing, refusal, start, write
 from scripted import completion
-from truegain._marking import MarkingOptions
-from truegain._marking.v1 import Marker
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -204,39 +202,6 @@ def test_a_table_of_shown_items_is_flagged_and_so_is_a_leak(serve):
         cli_json("score", *flags, "--candidate", harness(f"return {known}.get(input), {{}}"))["warnings"]
     )
     assert "holds a table" in warnings and "A leak: 1 of the validation items" in warnings
-
-
-@pytest.mark.parametrize(
-    ("known", "scoring", "truth", "right", "wrong"),
-    [
-        (
-            ["card_arrival", "top_up"],
-            None,
-            "card_arrival",
-            [
-                "Card Arrival.",
-                '{"answer": "card_arrival"}',
-                '```json\n{"label": "CARD_ARRIVAL"}\n```',
-                "**Answer:** card_arrival",
-            ],
-            ["top_up", "card", "card_arrival or top_up"],
-        ),
-        (["C", "C++", "C#"], "label", "C++", ["c++", '"C++"'], ["C", "C#"]),
-        (["CCO", "c1ccccc1"], None, "c1ccccc1", ['{"final_answer": "c1ccccc1"}'], ["C1CCCCC1", "c1ccccc1."]),
-        (["CCO.Br", "O=C=O"], "set", "CCO.Br", ["Br.CCO", '["Br", "CCO"]'], ["CCO", "cco.br", "CCO.Br.O"]),
-        (
-            ["罪名:盗窃;诈骗", "罪名:抢劫"],
-            None,
-            "罪名:盗窃;诈骗",
-            ["[罪名]诈骗;盗窃<eoa>", "盗窃；诈骗"],
-            ["罪名:盗窃"],
-        ),
-        (["1200", "3.5"], None, "1200", ["It is 1,200.0", "1200.0001"], ["1201", "-1200", "none"]),
-    ],
-)
-def test_marking(known, scoring, truth, right, wrong):
-    mark = Marker(MarkingOptions(scoring), known, known)
-    assert [mark(answer, truth) for answer in right + wrong] == [1] * len(right) + [0] * len(wrong)
 
 
 def test_the_users_scorer_is_used_and_frozen(serve):

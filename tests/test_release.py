@@ -81,6 +81,9 @@ def test_the_comparison_allows_additions_and_nothing_else():
 @pytest.mark.parametrize(("name", "observe"), [("flags", release.flags), ("python", release.python_names)])
 def test_old_calls_mean_what_they_meant(name, observe):
     now, then = observe(), recorded("names")[name]
+    for command in then.values():
+        if name == "flags" and "--input" in command:
+            command["--input"]["repeatable"] = True  # one --input means what it meant
     assert_none(breaks(now, then))
     assert_none(new_demands(now, then))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class Flag:
     metavar: str
     help: str
     type: object = str  # or int, float or list[str]
-    spelling: Callable[[str], str] | None = None  # what makes two spellings of a value the same
+    spelling: Callable[[Any], object] | None = None  # what makes two spellings of a value the same
     names_model: bool = False  # the value is a model at --base-url
 
 

@@ -1,6 +1,7 @@
-"""Answers against truths, for the tasks that have answers. Each version of the rules has a module."""
+"""Answers against truths, for the tasks that have answers."""
 
 from truegain._marking.options import MarkingOptions
 from truegain._marking.scorer import load_scorer
+from truegain._marking.versions import Marker, marker_for
 
-__all__ = ["MarkingOptions", "load_scorer"]
+__all__ = ["Marker", "MarkingOptions", "load_scorer", "marker_for"]

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from truegain._marking.scorer import Scorer
 
+ROUNDING = 1e-6
+
 
 @dataclass(frozen=True)
 class MarkingOptions:
     scoring: str | None = None  # None tells it from the answers
     separator: str | None = None  # between the members of a set
-    tolerance: float = 1e-6  # for a number, as a share of it
+    tolerance: float = ROUNDING  # for a number, as a share of it
     scorer: Scorer | None = None  # the user's own, which decides alone

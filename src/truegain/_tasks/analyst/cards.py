@@ -12,10 +12,12 @@ import numpy as np
 from truegain._context import Context
 from truegain._core.hashing import seed_from
 from truegain._errors import BadInput
+from truegain._marking import MarkingOptions, marker_for
+from truegain._marking.numbers import bare_number
 from truegain._marking.v1 import is_close, unwrapped
 from truegain._options import suggest
 from truegain._sandbox import CandidateFault, Limits, Sandbox
-from truegain._tables import column, read_table
+from truegain._tables import NEWEST_RULES, column, read_table
 from truegain._tables.formats import cell_text
 from truegain._tables.names import matches
 from truegain._tasks.analyst import react
@@ -58,7 +60,13 @@ class Card:
             answer = output.splitlines()[-1].strip()
         return Item(self.id, self.text, answer, self.template, solution)
 
-    def mark(self, answer: str, truth: str) -> float:
+    def mark(self, answer: str, truth: str, rules: int = NEWEST_RULES) -> float:
+        if rules == 1:
+            return self._mark_as_released(answer, truth)
+        scoring = "number" if bare_number(truth) else "label"
+        return marker_for(MarkingOptions(scoring, tolerance=self.problem.tolerance), (), [truth], rules)(answer, truth)
+
+    def _mark_as_released(self, answer: str, truth: str) -> float:
         try:
             float(truth)
         except ValueError:

@@ -52,7 +52,7 @@ class AnalystTask(BaseTask):
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")
-        self._sandbox = context.sandbox
+        self._sandbox, self._rules = context.sandbox, context.rules
         self._client, self._template = context.models.client(chosen.spec), context.prompt("analyst")
         own = chosen.cards and (list(own_cards(chosen.cards, context)), list[str]())
         cards, warnings = own or shipped_cards(chosen.only, chosen.per_template)
@@ -114,7 +114,7 @@ class AnalystTask(BaseTask):
         return [item for item in self._items if item.unit in templates]
 
     def _mark(self, answer: str, item: Item) -> float:
-        return self._cards[item.id].mark(answer, item.answer)
+        return self._cards[item.id].mark(answer, item.answer, self._rules)
 
     def _agent(self, item: Item, advice: str, trace: Trace) -> Json:
         options = self._options

@@ -3,14 +3,20 @@
 from truegain._core.flags import TARGET, TIMEOUT, CommandLine, Flag
 from truegain._tasks.frozen_model.flags import LEARNING
 
+
+def _as_in_a_plan(columns: list[str]) -> str | list[str]:
+    """Stored plans hold a lone column as text, and resume only if it is spelled the same."""
+    return columns[0] if len(columns) == 1 else columns
+
+
 COMMAND_LINE = CommandLine(
     flags=(
         TARGET,
         TIMEOUT,
-        Flag("input", "COL", "The column that the model is asked about."),
+        Flag("input", "COL", "A column that the model is asked about. Repeatable.", list[str], _as_in_a_plan),
         Flag("val", "FILE", "The items that candidates are selected on."),
         Flag("train_size", "N", "Learn from only N items.", int),
-        Flag("scoring", "HOW", "label, exact, set or number."),
+        Flag("scoring", "HOW", "label, exact, set, number, choice, any, fields or overlap."),
         LEARNING,
     ),
     has_frozen_model=True,

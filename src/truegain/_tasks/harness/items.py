@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
-import pandas as pd
-
 from truegain._context import Context
 from truegain._errors import BadInput
-from truegain._tables import column, read_tables
-from truegain._tables.formats import cell_text
+from truegain._tables import read_tables
 from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.harness import splitting, v1
+from truegain._tasks.harness.layouts import Layout, layout_of, texts
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._text import counted
 
@@ -28,26 +26,20 @@ class Splits:
     train: list[Item]
     val: list[Item]
     test: list[Item]
-    columns: list[str]  # of the input
+    layout: Layout
     warnings: list[str]
 
 
 def read_splits(options: HarnessOptions, context: Context) -> Splits:
     table = read_tables(map(context.data, options.data), text=True, rules=context.rules)
-    target = column(table, options.target, "target")
-    columns = [column(table, name, "input") for name in options.input] or [c for c in table if c != target]
-    if target in columns:
-        raise BadInput(f"{target!r} is the target, so it cannot also be the input.")
-    if not options.input and len(columns) != 1:
-        raise BadInput(f"Name the column to ask the model about with --input. The file has: {', '.join(table)}.")
-    warnings: list[str] = []
+    layout, warnings = layout_of(table, options, context.rules)
     rules = v1 if context.rules == 1 else splitting
 
     def read(name: str, paths: Sequence[str]) -> list[Item]:
         own = table if name == "train" else read_tables(map(context.data, paths), text=True, rules=context.rules)
         try:
-            slices = {by: _texts(own, by, "--by") for by in context.slices}
-            items = list(_items(name, inputs(own, columns), _texts(own, target, "target"), rules.unit_of, slices))
+            slices = {by: texts(own, by, "--by") for by in context.slices}
+            items = list(_items(name, layout.inputs(own), layout.truths(own), rules.unit_of, slices))
         except BadInput as error:
             raise BadInput(f"{Path(paths[0]).name}: {error}") from None
         if not 0 < len(items) <= MAX_ITEMS:
@@ -68,29 +60,17 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
         raise BadInput(
             f"The training size is {options.train_size:,}, and only {len(train):,} items are left to learn from."
         )
-    return Splits(train, val, test, columns, [*warnings, *_overlaps(training=train, validation=val, test=test)])
-
-
-def inputs(table: pd.DataFrame, columns: Sequence[str]) -> list[str]:
-    return [
-        "\n".join(filter(None, cells))
-        for cells in zip(*(_texts(table, name, "input") for name in columns), strict=True)
-    ]
+    return Splits(train, val, test, layout, [*warnings, *_overlaps(training=train, validation=val, test=test)])
 
 
 def shuffled(items: Sequence[Item], seed: int | str) -> list[Item]:
     return random.Random(seed).sample(items, len(items))
 
 
-def _texts(table: pd.DataFrame, name: str, role: str) -> list[str]:
-    texts = map(cell_text, table[column(table, name, role)])
-    return [text.encode(errors="replace").decode().strip() for text in texts]
-
-
 def _items(
-    split: str, texts: list[str], answers: list[str], unit_of: Callable[[str], str], slices: Mapping[str, list[str]]
+    split: str, inputs: list[str], answers: list[str], unit_of: Callable[[str], str], slices: Mapping[str, list[str]]
 ) -> Iterator[Item]:
-    for number, (text, answer) in enumerate(zip(texts, answers, strict=True), 1):
+    for number, (text, answer) in enumerate(zip(inputs, answers, strict=True), 1):
         if text and answer:
             own = tuple((name, values[number - 1]) for name, values in slices.items())
             yield Item(f"{split}-{number}", text, answer, unit_of(text), slices=own)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from truegain._marking.v1 import Marker
+from truegain._marking import Marker
 from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.mechanisms import snippet, squeezed
 from truegain._tasks.frozen_model.session import Session
@@ -31,7 +31,7 @@ def prompt_contents(session: Session, train: Sequence[Item], items: Sequence[Ite
             {
                 "held_example_of_true_label": any(text in shown for text in examples.get(item.answer, ())),
                 "held_cue_for_true_label": marker.key(item.answer) in cued,
-                "named_cued": marker.key(trace.answer) in cued,
+                "named_cued": marker.key(trace.answer, item.input) in cued,
             }
         )
     return pd.DataFrame(rows)

@@ -14,8 +14,7 @@ from truegain._core.hashing import seed_from
 from truegain._core.records import Metric, Outcome, Proposer, Split, TaskInfo, Usage
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput
-from truegain._marking import MarkingOptions, load_scorer
-from truegain._marking.v1 import Marker
+from truegain._marking import MarkingOptions, load_scorer, marker_for
 from truegain._options import Options
 from truegain._sandbox import CandidateFault
 from truegain._tables import read_table
@@ -27,7 +26,7 @@ from truegain._tasks.harness import v1
 from truegain._tasks.harness.builtin import MechanismProposer
 from truegain._tasks.harness.candidates import harnesses
 from truegain._tasks.harness.cues import read_cues
-from truegain._tasks.harness.items import NO_HOLDOUT, Splits, inputs, read_splits, shuffled
+from truegain._tasks.harness.items import NO_HOLDOUT, Splits, read_splits, shuffled
 from truegain._tasks.harness.learning import may_learn
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._tasks.harness.prompt_contents import prompt_contents
@@ -93,7 +92,9 @@ class HarnessTask(BaseTask):
         except CandidateFault as fault:
             return outcome.failed([session], fault)
         found = outcome.scored([session], items, self._mark, source)
-        found = replace(found, warnings=(*found.warnings, *self._strays([trace.answer for trace in session.traces])))
+        found = replace(
+            found, warnings=(*found.warnings, *self._strays(items, [trace.answer for trace in session.traces]))
+        )
         if split.part != "holdout" or found.items is None:
             return found
         searched = {item.unit for item in (*train, *self._splits.val)}
@@ -111,14 +112,19 @@ class HarnessTask(BaseTask):
         session = self._session(winner.text, Split())
         session.state = files["memory.json"]
         table = read_table(data, text=True, rules=self._rules)
-        session.answer([Item("", text, "", "") for text in inputs(table, self._splits.columns)])
+        items = [Item("", text, "", "") for text in self._splits.layout.inputs(table)]
+        session.answer(items)
         spelled = {self._marker.key(label): label for label in self._marker.labels or ()}
-        return pd.DataFrame({"prediction": [spelled.get(self._marker.key(t.answer), t.answer) for t in session.traces]})
+        answers = [
+            spelled.get(self._marker.key(trace.answer, item.input), trace.answer)
+            for item, trace in zip(items, session.traces, strict=True)
+        ]
+        return pd.DataFrame({"prediction": answers})
 
     def _use(self, splits: Splits) -> None:
         self._splits = splits
         answers = [item.answer for item in splits.train or splits.test]
-        self._marker = Marker(self._marking, answers, answers + [item.answer for item in splits.val])
+        self._marker = marker_for(self._marking, answers, answers + [item.answer for item in splits.val], self._rules)
         self._given = {
             "instructions": self._options.instructions or DEFAULT_INSTRUCTIONS,
             "labels": self._marker.labels,
@@ -134,12 +140,16 @@ class HarnessTask(BaseTask):
         return shuffled(self._splits.train, seed)[: self._options.train_size]
 
     def _mark(self, answer: str, item: Item) -> float:
-        return self._marker(answer, item.answer)
+        return self._marker(answer, item.answer, item.input)
 
-    def _strays(self, answers: list[str]) -> Iterator[str]:
+    def _strays(self, items: list[Item], answers: list[str]) -> Iterator[str]:
         """A model that talks around its answer scores 0, whatever it knows."""
         labels = set(map(self._marker.key, self._marker.labels or ()))
-        strays = [answer for answer in answers if answer.strip() and self._marker.key(answer) not in labels]
+        strays = [
+            answer
+            for item, answer in zip(items, answers, strict=True)
+            if answer.strip() and self._marker.key(answer, item.input) not in labels
+        ]
         if labels and len(strays) > STRAY_SHARE * len(answers):
             yield (
                 f"{len(strays)} of {len(answers)} answers were none of the labels, such as {strays[0][:60]!r}. "
@@ -172,7 +182,7 @@ class HarnessTask(BaseTask):
             extra_parts=("final",),
             can_race=True,
             likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
-            warnings=tuple(splits.warnings),
+            warnings=(*splits.warnings, *self._marker.assumptions),
         )
 
 

@@ -1,0 +1,137 @@
+"""Whether an answer is right, by the newest rules. An answer that is in doubt is wrong."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from truegain._errors import BadInput
+from truegain._marking import v1
+from truegain._marking.choices import letter_of
+from truegain._marking.fields import fields_in, share_right
+from truegain._marking.numbers import bare_number, number_in
+from truegain._marking.options import MarkingOptions
+from truegain._marking.replies import announced, claimed, final_answer, folded, loose, parsed
+from truegain._marking.scorer import own_score
+from truegain._marking.scorings import likely_scoring, refuse_free_text
+
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")  # each Han or kana sign is one
+_ARTICLE = re.compile(r"^(?:the|an?) ")
+
+
+class NewestMarker:
+    def __init__(self, options: MarkingOptions, training: Sequence[str], known: Sequence[str]) -> None:
+        self._options = options
+        self._has_working = sum(bool(announced(each)) and not parsed(each) for each in known) > len(known) / 2
+        truths = [self._truth(each) for each in known]
+        self.scoring = options.scoring or likely_scoring(truths)
+        self.assumptions: Sequence[str] = ()
+        if not options.scorer:
+            self._check(truths)
+        labels = sorted({self._truth(each) for each in training})
+        self.labels = labels if self.scoring in ("label", "choice") and len(labels) <= v1.MOST_LABELS else None
+        self._members = v1.Marker(replace(options, scoring="set"), (), truths).key
+        self._fields = {name for each in truths for name in fields_in(each) or ()}
+        distinct = set(truths) if self.scoring == "label" else set()
+        self._spellings = defaultdict(set)
+        for label in distinct:
+            self._spellings[loose(label)].add(folded(label))
+        numbers = {bare_number(label) for label in distinct}
+        self._are_numbers = None not in numbers and len(numbers) == len(distinct)  # 1.1 and 1.10 are names
+
+    def __call__(self, answer: str, truth: str, question: str = "") -> float:
+        if self._options.scorer:
+            return own_score(self._options.scorer, answer, truth)
+        if answer.strip() == truth:
+            return 1.0
+        truth = self._truth(truth)
+        graded: dict[str, Callable[[str, str], float]] = {
+            "number": self._is_close,
+            "any": self._is_any,
+            "fields": self._share_of_fields,
+            "overlap": _overlap,
+        }
+        if self.scoring in graded:
+            return float(graded[self.scoring](answer, truth))
+        right = self._key(v1.unwrapped(truth), question)
+        readings = [final_answer(answer)]
+        if self.scoring in ("exact", "set"):
+            readings.append(v1.unwrapped(answer))  # such an answer may have several lines, or hold the word "answer"
+        return float(right in [self._key(each, question) for each in readings if each])
+
+    def key(self, answer: str, question: str = "") -> object:
+        return self._key(final_answer(answer), question)
+
+    def _key(self, text: str, question: str) -> object:
+        if self.scoring == "choice":
+            return letter_of(text, question) or text
+        if self.scoring == "set":
+            return self._members(text)
+        if self.scoring != "label":
+            return text
+        if self._are_numbers and (number := number_in(text)):
+            return number.value
+        # Where punctuation is all that parts two labels, it counts.
+        is_telling = len(self._spellings.get(loose(text), ())) > 1 or not loose(text)
+        return folded(text).strip("\"'*`. ") if is_telling else loose(text)
+
+    def _truth(self, truth: str) -> str:
+        if not self._has_working:
+            return truth
+        return (announced(truth) or truth).removesuffix(".")
+
+    def _check(self, truths: Sequence[str]) -> None:
+        """That the scoring fits the truths."""
+        readers: dict[str, Callable[[str], object]] = {
+            "number": lambda truth: number_in(v1.unwrapped(truth)),
+            "choice": lambda truth: letter_of(truth, ""),
+            "fields": fields_in,
+        }
+        if self.scoring in readers and (unfit := [each for each in truths if readers[self.scoring](each) is None]):
+            wanted = {"number": "none", "choice": "no option's letter", "fields": "no JSON object"}[self.scoring]
+            raise BadInput(f"The scoring is {self.scoring!r}, and the answer {unfit[0][:40]!r} is {wanted}.")
+        if self._options.scoring:
+            return
+        if self.scoring == "exact":
+            refuse_free_text(truths)
+        if self.scoring == "any" and any(len(parsed(each)) > 1 for each in truths):
+            self.assumptions = ["The answers are lists, and any one member is right. --scoring set asks for all."]
+
+    def _is_close(self, answer: str, truth: str) -> bool:
+        given, right = number_in(final_answer(answer)), number_in(v1.unwrapped(truth))
+        return given is not None and right is not None and given.is_close(right, self._options.tolerance)
+
+    def _is_any(self, answer: str, truth: str) -> bool:
+        """A reply that lists several answers is right only if each is."""
+        accepted = {_name(each) for each in _listed(truth, self._options.separator)} - {""}
+        given = _listed(final_answer(answer), None)
+        return bool(given) and all({_name(each), _name(claimed(each))} & accepted for each in given)
+
+    def _share_of_fields(self, answer: str, truth: str) -> float:
+        given, right = fields_in(answer), fields_in(truth)
+        if given is None or right is None:
+            return 0.0
+        return share_right(given, right, self._fields, self._options.tolerance)
+
+
+def _listed(text: str, separator: str | None) -> list[str]:
+    value = parsed(text)
+    if isinstance(value, list):
+        return [str(each) for each in value]
+    return text.split(separator) if separator else [text]
+
+
+def _name(text: str) -> object:
+    return bare_number(text) or _ARTICLE.sub("", loose(text))
+
+
+def _overlap(answer: str, truth: str) -> float:
+    """Word F1, against the nearest truth where there is a list of them."""
+    readings = {final_answer(answer), v1.unwrapped(answer)}
+    return max((_word_f1(given, right) for given in readings for right in _listed(truth, None)), default=0.0)
+
+
+def _word_f1(answer: str, truth: str) -> float:
+    given, right = Counter(_WORD.findall(loose(answer))), Counter(_WORD.findall(loose(truth)))
+    shared = (given & right).total()
+    return 2 * shared / (given.total() + right.total()) if shared else 0.0

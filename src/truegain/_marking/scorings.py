@@ -1,0 +1,65 @@
+"""Which scoring the truths call for."""
+
+import re
+from collections.abc import Sequence
+
+from truegain._errors import BadInput
+from truegain._marking import v1
+from truegain._marking.fields import fields_in
+from truegain._marking.numbers import bare_number
+from truegain._marking.options import MarkingOptions
+from truegain._marking.replies import parsed
+
+MOST_NUMERIC_LABELS = 20
+FEWEST_PROSE_WORDS = 6
+_PROSE_WORD = re.compile(r"[\"'“(]?[^\W\d_][^\W\d_A-Z]*(?:['’-][^\W\d_]+)*[\"'”)]?[.,;:!?]?|\d+[.,%]?")
+
+
+def likely_scoring(truths: Sequence[str]) -> str:
+    values = [parsed(truth) for truth in truths]
+    if all(isinstance(value, dict) for value in values) and any(map(_has_fields, truths)):
+        return "fields"
+    if all(isinstance(value, list) for value in values):
+        return _scoring_of_lists(values)
+    if all(re.fullmatch(r"[A-J]|\([A-J]\)", truth) for truth in truths):
+        return "choice"
+    if all(map(bare_number, truths)):
+        return "label" if _repeat(truths) and len(set(truths)) <= MOST_NUMERIC_LABELS else "number"
+    return v1.Marker(MarkingOptions(), (), truths).scoring
+
+
+def refuse_free_text(truths: Sequence[str]) -> None:
+    """Marked exactly, every good answer would score 0."""
+    prose = [truth for truth in truths if _is_prose(truth)]
+    if len(prose) > len(truths) / 2:
+        raise BadInput(
+            f"The answers are free text, such as {prose[0][:60]!r}, so a good reply would seldom match one. "
+            "Give --scoring overlap to mark the words that they share, --scoring exact, or a `scorer` of your own."
+        )
+
+
+def _has_fields(truth: str) -> bool:
+    """One field alone, or one called the answer, only wraps an answer."""
+    fields = fields_in(truth) or {}
+    return len(fields) > 1 and not {"answer", "final_answer"} & set(fields)
+
+
+def _scoring_of_lists(lists: Sequence[list[object]]) -> str:
+    """Tags come back in other company, and the spellings of one answer do not."""
+    if not all(lists):
+        return "set"
+    if not all(isinstance(member, str) for each in lists for member in each):
+        return "exact"
+    distinct = {frozenset(map(str, each)) for each in lists}
+    return "set" if _repeat([member for each in distinct for member in each]) else "any"
+
+
+def _repeat(texts: Sequence[str]) -> bool:
+    return len(set(texts)) <= 0.7 * len(texts)
+
+
+def _is_prose(truth: str) -> bool:
+    words = truth.split()
+    plain = [word for word in words if _PROSE_WORD.fullmatch(word)]
+    is_unspaced = len(truth) > 20 and "。" in truth
+    return is_unspaced or (len(words) >= FEWEST_PROSE_WORDS and len(plain) >= 0.75 * len(words))

@@ -1,0 +1,279 @@
+"""Answers against truths, and labelled sets in the forms in which they are published."""
+
+import json
+import random
+
+import pandas as pd
+import pytest
+
+from kit import asked, cli_json, write
+from truegain._errors import BadInput
+from truegain._marking import MarkingOptions, marker_for
+from truegain._tasks.harness.layouts import layout_of
+from truegain._tasks.harness.options import HarnessOptions
+
+
+def marker(*truths, scoring=None, rules=2):
+    return marker_for(MarkingOptions(scoring), truths, truths, rules)
+
+
+def read(rows, rules=2, **options):
+    table = pd.DataFrame(rows)
+    layout, _ = layout_of(table, HarnessOptions.model_construct(**options), rules)
+    return layout.inputs(table), layout.truths(table)
+
+
+@pytest.mark.parametrize(
+    ("known", "scoring", "truth", "right", "wrong"),
+    [
+        (
+            ["card_arrival", "top_up"],
+            None,
+            "card_arrival",
+            [
+                "Card Arrival.",
+                '{"answer": "card_arrival"}',
+                '```json\n{"label": "CARD_ARRIVAL"}\n```',
+                "**Answer:** card_arrival",
+            ],
+            ["top_up", "card", "card_arrival or top_up"],
+        ),
+        (["C", "C++", "C#"], "label", "C++", ["c++", '"C++"'], ["C", "C#"]),
+        (["CCO", "c1ccccc1"], None, "c1ccccc1", ['{"final_answer": "c1ccccc1"}'], ["C1CCCCC1", "c1ccccc1."]),
+        (["CCO.Br", "O=C=O"], "set", "CCO.Br", ["Br.CCO", '["Br", "CCO"]'], ["CCO", "cco.br", "CCO.Br.O"]),
+        (
+            ["罪名:盗窃;诈骗", "罪名:抢劫"],
+            None,
+            "罪名:盗窃;诈骗",
+            ["[罪名]诈骗;盗窃<eoa>", "盗窃；诈骗"],
+            ["罪名:盗窃"],
+        ),
+        (["1200", "3.5"], None, "1200", ["It is 1,200.0", "1200.0001"], ["1201", "-1200", "none"]),
+    ],
+)
+@pytest.mark.parametrize("rules", [1, 2])
+def test_what_every_version_marks_alike(rules, known, scoring, truth, right, wrong):
+    mark = marker_for(MarkingOptions(scoring), known, known, rules)
+    assert [mark(answer, truth) for answer in right + wrong] == [1] * len(right) + [0] * len(wrong)
+
+
+QUESTION = "Which is a metal?\nA. Neon\nB. Iron\nC. A gas\nD. Salt"
+
+
+@pytest.mark.parametrize(
+    ("truths", "right", "wrong"),
+    [
+        (
+            ["B", "A"],
+            [
+                "A is a gas.\nC too.\nD is a salt.\nANSWER: B",
+                "(b)",
+                "**B**",
+                "B) Iron",
+                "iron.",
+                r"\boxed{\text{B}}",
+                "The correct option is B.",
+                "It is iron.",
+                "Answer: B\nA is a gas.",
+            ],
+            [
+                "B or C",
+                "B, C",
+                "B. Neon",
+                "A. Iron",
+                "Not B",
+                "B+",
+                "B. Iron\nC. A gas",
+                "ANSWER: B\nANSWER: C",
+                "Answer: B\nWait, it is D.",
+                "Iron or salt",
+                "",
+            ],
+        ),
+        (
+            ["12", "5"],
+            [
+                "$12",
+                "12.00",
+                "3 * 4 = 12 eggs.",
+                "**Answer:** 12\nIt is 3 times 4.",
+                "#### Step 1\nSo 12.",
+                "12%",
+                "24/2",
+                "12 cm^2",
+                r"So $\boxed{12}$.",
+                "It costs $12. Bye!",
+            ],
+            [
+                "-$12",
+                "$-12",
+                "−12",
+                "minus 12",
+                "- 12",
+                "1/12",
+                "12 or 13",
+                "13 or 12",
+                "not 12",
+                "12 million",
+                "12k",
+                "12²",
+                r"\sqrt{12}",
+                "0.12",
+                "1,12",
+                "1.2.12",
+                "12 1/2",
+                "12½",
+                "12/0",
+                "13\nI began with 12.",
+                "#### Step 12\nI give up at 3.",
+                r"\boxed{13} or \boxed{12}",
+                "The answer is 12 before tax.\nWith it, 13.",
+                "9" * 5000,
+            ],
+        ),
+        (["7", "7", "7", "3"], ["7.", "It is 7", "7.0"], ["-7", "1/7", ".7", "<7", "Answer: 3\nOthers say 7."]),
+        (["7", "7", "none", "none"], ["7."], ["-7", ".7", "7+"]),
+        (
+            ["0.75", "2"],
+            ["3/4", "¾", r"\frac{3}{4}", "75%", "75 percent", ".75", "7.5e-1"],
+            ["-¾", r"-\frac{3}{4}", "0.75%", "75", "4/3"],
+        ),
+        (["-1.5", "2"], ["-1½", "-1 1/2", "-$1.50", "negative 1.5"], ["1.5", "--1.5"]),
+        (["$12,500,000", "2"], [r"\boxed{12{,}500{,}000}", "12.5 million"], ["12,500,001", "€12,500,000"]),
+        (["16 - 7 = 9\n9 * 2 = 18\n#### 18", "1 + 1\n#### 2"], ["18", "9 + 9\n#### 18"], ["9", "18 - 1\n#### 17"]),
+        (["It barks. The answer is dog.", "It mews. The answer is cat."], ["Dog"], ["cat"]),
+        (
+            ['["Berne", "Bern"]', '["Oslo"]'],
+            ["Bern", "berne.", "The capital is Bern.", '["Bern"]'],
+            ["Bernau", "It is not Bern", "Bern or Basel", '["Bern", "Basel"]', "[]", ""],
+        ),
+        (['["a", "b"]', '["b"]', '["a"]'], ['["b", "a"]'], ["a"]),
+    ],
+)
+def test_right_in_other_words_and_nearly_right(truths, right, wrong):
+    mark = marker(*truths)
+    assert [answer for answer in right if mark(answer, truths[0], QUESTION) != 1] == []
+    assert [answer for answer in wrong if mark(answer, truths[0], QUESTION) != 0] == []
+
+
+def test_a_stored_run_keeps_its_marking():
+    assert marker("12", "5", rules=1)("-$12", "12") == 1
+
+
+@pytest.mark.parametrize("scoring", ["number", "label", "any"])
+def test_a_sign_a_fraction_or_a_number_in_the_working_never_makes_a_wrong_answer_right(scoring):
+    rng = random.Random(0)
+    workings = ["", "We start from {t}.\n", "{t} + {w} is too much.\n", "At first the answer is {t}.\n", "#### {t}\n"]
+    endings = ["ANSWER: {}", "#### {}", r"\boxed{{{}}}", "So the answer is {}.", "**Final answer:** {}"]
+    mistakes = ["{w}", "-{t}", "-${t}", "−{t}", "1/{t}", "{t}/{w}", "{w}/{t}", "{w}.{t}", "{t} 1/{w}", "{w} or {t}"]
+    for _ in range(400):
+        truth, other = rng.sample(range(100, 9999), 2)
+        mark = marker(str(truth), str(other), scoring=scoring)
+        working, ending = rng.choice(workings).format(t=truth, w=other), rng.choice(endings)
+        wrong = working + ending.format(rng.choice(mistakes).format(t=truth, w=other))
+        assert mark(wrong, str(truth)) == 0, wrong
+        assert mark(working + ending.format(truth), str(truth)) == 1, working + ending
+
+
+def test_fields_are_marked_one_by_one():
+    truth = '{"name": "Ada", "age": 36, "home": {"city": "Leeds", "flat": null}}'
+    mark = marker(truth, '{"name": "Bo", "pet": "cat"}')
+    assert mark('Here:\n```json\n{"age": "36", "name": "ada", "home": {"city": "Leeds"}, "why": 1}\n```', truth) == 1
+    assert mark('{"name": "Ada", "age": -36, "home": {"city": "Leeds"}}', truth) == 3 / 4
+    assert mark('{"name": "Ada", "age": 36, "home": {"city": "Leeds"}, "pet": "dog"}', truth) == 4 / 5
+    assert mark("Ada, 36", truth) == 0
+
+
+def test_free_text_stops_unless_it_is_marked_by_overlap():
+    truths = ["The cat sat on the mat all day.", "Rain closed the road to the coast again."]
+    with pytest.raises(BadInput, match="--scoring overlap"):
+        marker(*truths)
+    assert marker(*truths, scoring="overlap")("A cat sat there", truths[0]) == pytest.approx(2 * 2 / (4 + 8))
+
+
+def test_a_guess_that_any_member_is_right_is_said():
+    assert "--scoring set" in marker('["Berne", "Bern"]', '["Oslo"]').assumptions[0]
+
+
+def test_several_inputs_stand_under_their_names_except_in_a_stored_run():
+    rows = [{"Question": "Which?", "A": "this", "B": "that", "Answer": "B"}]
+    columns = {"input": ["question", "A", "B"], "target": "Answer"}
+    assert read(rows, **columns)[0] == ["Question: Which?\nA: this\nB: that"]
+    assert read(rows, rules=1, **columns)[0] == ["Which?\nthis\nthat"]
+
+
+@pytest.mark.parametrize("truths", [[0, 1], [1, 2], ["x", "y"], ["A", "B"]])
+def test_a_list_of_options_gets_letters(truths):
+    rows = [{"q": "Which?", "choices": {"text": ["x", "y"]}, "answer": truth} for truth in truths]
+    assert read(rows, input=["q", "choices.text"], target="answer") == (["q: Which?\nA. x\nB. y"] * 2, ["A", "B"])
+
+
+def test_nested_fields():
+    rows = [{"ask": '{"text": "Who?"}', "answers": [{"text": "Ada"}, {"text": "Lovelace"}]}]
+    assert read(rows, input=["ask.text"], target="answers.text") == (["Who?"], ['["Ada", "Lovelace"]'])
+    with pytest.raises(BadInput, match="no field 'txt'"):
+        read(rows, input=["ask.txt"], target="answers.0.text")
+
+
+def chat(*contents):
+    roles = ("system", "user", "assistant")
+    return {"messages": [{"role": role, "content": text} for role, text in zip(roles, contents, strict=False)]}
+
+
+def test_the_assistants_last_message_is_the_truth_and_no_part_of_the_input():
+    rows = [chat("Be brief.", [{"type": "text", "text": "Hi"}], "Hello"), chat("Be brief.", "Hi")]
+    assert read(rows) == (["system: Be brief.\nuser: Hi"] * 2, ["Hello", ""])
+
+
+def gsm8k(n):
+    row = {
+        "question": f"Case {n}: what do {n} crates of 500 hold?",
+        "answer": f"{n}*500=<<{n}*500={n * 500}>>\n#### {n * 500:,}",
+    }
+    return (
+        row,
+        f"Each has 500, so they hold {n * 500} in all.\nThat is ${n * 500:,}.",
+        f"{n * 500} less 1 is {n * 500 - 1}.",
+    )
+
+
+def mmlu(n):
+    row = {"question": f"Case {n}: which?", "choices": ["tin", "oak", "wool", "clay"], "answer": n % 4}
+    right = f"It is {row['choices'][n % 4]}." if n % 3 else f"A and D are close.\nANSWER: ({'ABCD'[n % 4]})"
+    return row, right, f"{'ABCD'[n % 4]} is tempting.\nANSWER: {'BCDA'[n % 4]}"
+
+
+def natural_questions(n):
+    row = {"question": f"Case {n}: who ruled", "answer": [f"King Olaf {n}", f"Olaf {n}"]}
+    return row, f"The ruler was Olaf {n}.", f"Olaf {n}0"
+
+
+def fine_tuning(n):
+    label, other = ("refund", "delivery") if n % 2 else ("delivery", "refund")
+    return (
+        chat("Route it.", f"Case {n}: help", label),
+        f"Not {other}. The answer is {label.title()}.",
+        f"{label} or {other}",
+    )
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize(
+    ("form", "columns"),
+    [
+        (gsm8k, "--target answer"),
+        (mmlu, "--input question --input choices --target answer"),
+        (natural_questions, "--target answer"),
+        (fine_tuning, ""),
+    ],
+)
+def test_published_forms_need_only_their_columns_names(form, columns, serve):
+    write("items.jsonl", "".join(json.dumps(form(n)[0]) + "\n" for n in range(1, 21)))
+
+    def score(reply):
+        server = serve(lambda prompt: form(int(asked(prompt).split("Case ")[1].split(":")[0]))[reply])
+        flags = ("--task", "harness", "--model", "scripted", "--base-url", server.url, *columns.split())
+        return cli_json("score", "items.jsonl", *flags)["score"]
+
+    assert score(reply=1) == 1
+    assert score(reply=2) == 0
