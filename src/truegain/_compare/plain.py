@@ -9,8 +9,7 @@ import pandas as pd
 from truegain._compare.asked import Asked
 from truegain._compare.results import Results, keys, texts
 from truegain._errors import BadInput
-from truegain._marking import MarkingOptions
-from truegain._marking.v1 import Marker
+from truegain._marking import FreeText, MarkingOptions, marker_for
 from truegain._tables import Units, Written, column
 from truegain._tables.names import matches
 from truegain._tables.text import present
@@ -123,7 +122,10 @@ def _marks(rows: pd.DataFrame) -> pd.Series:
     if pairs.empty:
         raise BadInput("no item has both a truth and a prediction.")
     truths = pairs["truth"].tolist()
-    marker = Marker(MarkingOptions(), truths, truths)
+    try:
+        marker = marker_for(MarkingOptions(), truths, truths)
+    except FreeText:
+        raise BadInput("the truths are free text, which cannot be marked exactly. Give a column of scores.") from None
     distinct = pairs.drop_duplicates()
     marked = distinct.assign(mark=list(map(marker, distinct["answer"], distinct["truth"])))
     return pairs.merge(marked, how="left")["mark"].set_axis(pairs.index).reindex(rows.index)

@@ -34,7 +34,7 @@ def share_right(given: dict[str, Any], truth: dict[str, Any], asked: Collection[
 
 
 def _flat(value: dict[str, Any], prefix: str) -> dict[str, Any]:
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, each in value.items():
         if isinstance(each, dict) and each and prefix.count(".") < MOST_DEPTH:
             fields |= _flat(each, f"{prefix}{name}.")

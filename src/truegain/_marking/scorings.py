@@ -15,6 +15,10 @@ FEWEST_PROSE_WORDS = 6
 _PROSE_WORD = re.compile(r"[\"'“(]?[^\W\d_][^\W\d_A-Z]*(?:['’-][^\W\d_]+)*[\"'”)]?[.,;:!?]?|\d+[.,%]?")
 
 
+class FreeText(BadInput):
+    """No scoring fits the truths."""
+
+
 def likely_scoring(truths: Sequence[str]) -> str:
     values = [parsed(truth) for truth in truths]
     if all(isinstance(value, dict) for value in values) and any(map(_has_fields, truths)):
@@ -32,7 +36,7 @@ def refuse_free_text(truths: Sequence[str]) -> None:
     """Marked exactly, every good answer would score 0."""
     prose = [truth for truth in truths if _is_prose(truth)]
     if len(prose) > len(truths) / 2:
-        raise BadInput(
+        raise FreeText(
             f"The answers are free text, such as {prose[0][:60]!r}, so a good reply would seldom match one. "
             "Give --scoring overlap to mark the words that they share, --scoring exact, or a `scorer` of your own."
         )
