@@ -3,6 +3,7 @@
 python benchmarks/speed.py [PART...]
 """
 
+import compileall
 import json
 import os
 import resource
@@ -147,6 +148,7 @@ def cpu_seconds(*words):
 
 
 def compare():
+    compileall.compile_dir(HERE.parent / "src", quiet=1)  # as an installed package is, and pandas too
     rng, ids = np.random.default_rng(0), [f"q{n}" for n in range(100_000)]
     for name in ("old", "new"):
         results = pd.DataFrame({"id": ids, "score": rng.random(len(ids))})

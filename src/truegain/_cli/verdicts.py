@@ -45,10 +45,11 @@ class QuestionFlags:
 
     def conclude(self, verdicts: Sequence["Verdict"]) -> None:
         """Write the summary, and exit with 3 if the gate stays shut."""
-        from truegain._report.markdown import pull_request
         from truegain._verdict.gate import FAILED_GATE, gate_failures, on_gate
 
         if self.markdown:
+            from truegain._report.markdown import pull_request
+
             self.markdown.write_text(pull_request(verdicts, self.gate), encoding="utf-8")
         if not self.gate:
             return
