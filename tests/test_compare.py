@@ -384,3 +384,11 @@ def test_promptfoos_tokens_cost_latency_and_answers():
     after = {each["name"]: each["after"] for each in found["measures"]}
     assert [after[name] for name in ("tokens", "cost", "latency")] == [7, 0.5, 0.25]
     assert found["changes"]["broke"]["shown"][0]["before"].startswith("say ")
+
+
+def test_answers_are_marked_by_the_newest_rules_and_free_text_is_refused():
+    choices = pd.DataFrame({"y": ["A", "B"], "a": ["B", "B"], "b": ["Let me think.\nANSWER: A", "B"]})
+    assert truegain.compare(choices, old="a", new="b", truth="y")["comparisons"][0]["score"] == 1
+    prose = choices.assign(y=[f"The report says that {who} left early, and that nobody knew why." for who in "XY"])
+    with pytest.raises(truegain.BadInput, match="free text"):
+        truegain.compare(prose, old="a", new="b", truth="y")
