@@ -126,8 +126,9 @@ def _marks(rows: pd.DataFrame) -> pd.Series:
         marker = marker_for(MarkingOptions(), truths, truths)
     except FreeText:
         raise BadInput("the truths are free text, which cannot be marked exactly. Give a column of scores.") from None
+    pairs = pairs.assign(question=texts(rows["input"]) if "input" in rows else "")  # it may list a choice's options
     distinct = pairs.drop_duplicates()
-    marked = distinct.assign(mark=list(map(marker, distinct["answer"], distinct["truth"])))
+    marked = distinct.assign(mark=list(map(marker, distinct["answer"], distinct["truth"], distinct["question"])))
     return pairs.merge(marked, how="left")["mark"].set_axis(pairs.index).reindex(rows.index)
 
 
