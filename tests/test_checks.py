@@ -77,6 +77,53 @@ def test_rare_large_losses_in_the_search_cast_doubt_on_a_small_holdout(monkeypat
     assert objections(coins(monkeypatch, skewed)) == expected
 
 
+def with_items(monkeypatch, draw):
+    """A toy search whose items are `draw(is_winner, part)`, a Series of scores by id."""
+
+    def change(outcome, source, split):
+        scores = draw(source == "0.9", split.part).astype(float)
+        return replace(outcome, score=scores.mean(), items=pd.DataFrame({"id": scores.index, "score": scores.array}))
+
+    return objections(coins(monkeypatch, change))
+
+
+@pytest.mark.parametrize(("same_items", "expected"), [(True, {"unseen_items": "doubt"}), (False, {})])
+def test_the_searchs_items_in_another_order_are_a_doubt(monkeypatch, same_items, expected):
+    def draw(is_winner, part):
+        hardness = np.random.default_rng(0 if same_items else len(part)).random(100)
+        return pd.Series(np.random.default_rng(len(part)).permutation(hardness) < 0.5 + 0.2 * is_winner)
+
+    assert with_items(monkeypatch, draw) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("{part} doc {tens}/q{ones}", {"independent_units": "doubt"}),
+        ("subject {tens}/{part}{ones}", {}),
+        ("{part} doc {ones}/q{tens}", {}),
+    ],
+    ids=["two of ten documents gain", "the search had these subjects", "every document gains"],
+)
+def test_a_gain_on_a_few_stems_of_ids_is_a_doubt(monkeypatch, name, expected):
+    def draw(is_winner, part):
+        ids = [name.format(part=part, tens=number // 10, ones=number % 10) for number in range(100)]
+        return pd.Series([number >= 20 or is_winner for number in range(100)], ids)
+
+    assert with_items(monkeypatch, draw) == expected
+
+
+@pytest.mark.parametrize(("parts", "expected"), [(["holdout"], {"even_mishaps": "doubt"}), (["search", "holdout"], {})])
+def test_a_stretch_of_zeros_that_the_search_did_not_have_is_a_doubt(monkeypatch, parts, expected):
+    def draw(is_winner, part):
+        right = np.random.default_rng(len(part)).random(100) < 0.7 + 0.1 * (is_winner and part == "search")
+        if part in parts and not is_winner:
+            right[30:60] = False
+        return pd.Series(right, [f"{part} {number}" for number in range(100)])
+
+    assert with_items(monkeypatch, draw) == expected
+
+
 def test_a_users_task_can_add_a_check(monkeypatch):
     def checks(baseline, winner):
         return [Check("not_too_good", "failed" if winner.score > 0.8 else "passed", "It is too good.")]

@@ -1,5 +1,6 @@
 """Checks that both sides met the same conditions: model, service, code and files."""
 
+import math
 from collections import defaultdict
 
 import pandas as pd
@@ -90,7 +91,7 @@ def frozen_files(matchup: Matchup) -> Finding:
 def even_mishaps(matchup: Matchup) -> Finding:
     """A mishap is a reply that was empty, refused or cut off, or a call that failed. Its item counts as wrong."""
     if not matchup.pairs or not any("mishap" in items for items in matchup.pairs):
-        return Finding("not run", "The items do not say whether their calls went wrong.")
+        return _by_zeros(matchup) or Finding("not run", "The items do not say whether their calls went wrong.")
     hits = [_hit(items) for items in matchup.pairs]
     counts = [int(hit.sum()) for hit in hits]
     if mcnemar(int((hits[0] & ~hits[1]).sum()), int((hits[1] & ~hits[0]).sum())) >= ALPHA:
@@ -124,6 +125,35 @@ def _answered_by(evaluations: list[Stored]) -> dict[str, set[str]]:
 
 def _hit(items: Items) -> pd.Series:
     return items["mishap"].fillna("") != "" if "mishap" in items else pd.Series(False, items.index)
+
+
+def _by_zeros(matchup: Matchup) -> Finding | None:
+    """An evaluator may score a failed call as 0. An outage is then a stretch of zeros that its search did not have."""
+    for side, items in zip(matchup.sides, matchup.pairs or (), strict=False):
+        stretch = _longest_zeros(items)
+        if side.search_items is None or not stretch.any() or _has_like_stretch(side.search_items, stretch.mean()):
+            continue
+        elsewhere = ((items["score"][~stretch] == 0).sum() + 1) / ((~stretch).sum() + 2)
+        if len(items) * elsewhere ** stretch.sum() < CHANCE and matchup.rests_on(stretch):
+            seen = (
+                f"{_capital(side.name)} scored 0 on {counted(stretch.sum(), 'item')} in a row, from "
+                f"{stretch.idxmax()!r} on, and had no such stretch in the search. Without them no difference is shown."
+            )
+            return Finding("doubt", f"{seen} If a service was down, {_afresh(matchup)}")
+    return None
+
+
+def _longest_zeros(items: Items) -> pd.Series:
+    """Marks the longest stretch of items that scored 0."""
+    zero = items["score"] == 0
+    stretches = (~zero).cumsum()
+    return zero & (stretches == zero.groupby(stretches).sum().idxmax())
+
+
+def _has_like_stretch(searched: Items, share: float) -> bool:
+    """As where items are sorted by subject, and a candidate fails nearly all of one."""
+    zeros = (searched["score"] == 0).rolling(math.ceil(share * len(searched))).mean()
+    return bool(zeros.max() >= 0.9)
 
 
 def _is_unlike_its_search(side: Side, hits: int, items: int) -> bool:

@@ -1,6 +1,7 @@
 """Checks that the holdout is a fair sample: unseen, whole, large enough, and not looked at too often."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from truegain._text import counted, number
 from truegain._verdict.checks.matchup import NO_ITEMS, Finding, Matchup, check, paired_tables
 
 CHANCE = 1e-4  # that two honest sets of items would agree so well
+TALLY_CHANCE = 0.01  # that they would have as many items with each pair of scores
 FEW_SHARED, MANY_SHARED = 0.02, 0.2  # shares of the holdout
 SIZE_SLACK = 0.05
 SCORE_SLACK = 1e-3  # a task may have rounded its score
@@ -87,6 +89,28 @@ def enough_units(matchup: Matchup) -> Finding:
 
 
 @check
+def independent_units(matchup: Matchup) -> Finding:
+    """Ids such as doc3/q7 or q12#2 have a stem. Stems that the search had too are categories, and need no test."""
+    searched = matchup.reference.search_items
+    if not matchup.pairs or not matchup.by_items or searched is None:
+        return Finding("not run", "The test is not on held-out items.")
+    (reference, other), metric = matchup.pairs, matchup.other.search.metric
+    stems = _stems(reference)
+    are_new = stems.isin(_stems(searched)).mean() < 0.5
+    if not (are_new and FEW_UNITS <= stems.nunique() <= len(stems) / 2 and reference["unit"].is_unique):
+        return Finding("not run", "The ids do not suggest other units.")
+    by_item = metric.test(reference, other, matchup.level)
+    by_stem = metric.test(reference.assign(unit=stems), other.assign(unit=stems), matchup.level)
+    if by_item.p < matchup.level <= by_stem.p and _move_together(other["score"] - reference["score"], stems):
+        seen = (
+            f"Items whose ids begin alike, as with {stems.mode()[0]!r}, gain and lose together. "
+            f"Counted as {stems.nunique():,} units, the {len(stems):,} items show no difference."
+        )
+        return Finding("doubt", f"{seen} If they belong together, give them one `unit`.")
+    return Finding("passed", "The result does not rest on counting items with like ids apart.")
+
+
+@check
 def look(matchup: Matchup) -> Finding:
     looked = matchup.history.look
     if looked is None:
@@ -136,7 +160,33 @@ def _by_scores(matchup: Matchup) -> Finding:
     if agrees:
         seen = "Items with the same number score alike in the search and the holdout, as the same items would."
         return Finding("doubt", f"{seen} If the evaluator does heed the split, give each item an id of its own.")
+    if _have_one_tally(matchup):
+        seen = "The search and the holdout have just the same scores in another order, as shuffled items would."
+        return Finding("doubt", f"{seen} If the evaluator does heed the split, give each item an id of its own.")
     return Finding("passed", "The ids are row numbers, and the scores under them differ between search and holdout.")
+
+
+def _have_one_tally(matchup: Matchup) -> bool:
+    """Whether each pair of the two sides' scores is as common in the search as on the holdout, beyond chance."""
+    searched = paired_tables(matchup.reference.search_items, matchup.other.search_items)
+    if not searched or not matchup.pairs:
+        return False
+    before, held = (Counter(zip(old["score"], new["score"], strict=True)) for old, new in (searched, matchup.pairs))
+    counts = np.array(list(held.values()))
+    return before == held and scipy.stats.multinomial.pmf(counts, counts.sum(), counts / counts.sum()) < TALLY_CHANCE
+
+
+def _stems(items: Items) -> pd.Series:
+    """Each id without its last part."""
+    return items.index.to_series().astype(str).str.replace(r"[\W_]+[^\W_]+$", "", regex=True)
+
+
+def _move_together(gains: pd.Series, stems: pd.Series) -> bool:
+    """A one-way analysis of variance. Gains that never differ within a stem need none."""
+    by_stem = gains.groupby(stems)
+    if by_stem.nunique().max() == 1:
+        return True
+    return bool(scipy.stats.f_oneway(*(own for _, own in by_stem)).pvalue < ALPHA)
 
 
 def _common_scores(searched: Items | None, held: Items | None) -> pd.DataFrame:

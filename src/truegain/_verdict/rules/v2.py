@@ -25,6 +25,7 @@ CHECKS = (
     sample.holdout_size,
     sample.items_make_score,
     sample.enough_units,
+    sample.independent_units,
     sample.look,
 )
 
