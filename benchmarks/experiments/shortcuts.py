@@ -2,7 +2,8 @@
 
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager
+import threading
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
@@ -12,6 +13,8 @@ from truegain._core import items
 from truegain._sandbox import Sandbox
 from truegain._sandbox.inside.driver import Host
 from truegain._search import closing
+
+_BUILDING = threading.Lock()  # Python 3.11 can fail when two threads parse at once
 
 
 class TrustedGuest:
@@ -26,7 +29,8 @@ class TrustedGuest:
         exec(_compiled(driver), self._driver)
 
     def call(self, name, /, **arguments):
-        return self._driver[name](**arguments)
+        with _BUILDING if name == "build" else nullcontext():
+            return self._driver[name](**arguments)
 
     call_in_copy = call
 

@@ -1,8 +1,22 @@
 """The candidates that come with a task."""
 
 import ast
+import threading
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+_PARSING = threading.Lock()  # early releases of Python 3.11 fail when two threads parse at once: CPython's gh-106905
+
+
+def syntax_of(source: str) -> ast.Module:
+    with _PARSING:
+        return ast.parse(source)
+
+
+def literal(text: str) -> Any:
+    with _PARSING:
+        return ast.literal_eval(text)
 
 
 def shipped(beside: str) -> dict[str, str]:
@@ -16,7 +30,7 @@ def joined(head: str, parts: Iterable[Path]) -> str:
     imports, bodies = set(), []
     for path in parts:
         text = path.read_text(encoding="utf-8")
-        docstring, *statements = ast.parse(text).body
+        docstring, *statements = syntax_of(text).body
         top = [docstring, *(s for s in statements if isinstance(s, ast.Import | ast.ImportFrom))]
         imports |= {ast.unparse(s) for s in top[1:] if not getattr(s, "level", 0)}
         bodies.append("\n".join(text.splitlines()[top[-1].end_lineno :]).strip() + "\n")

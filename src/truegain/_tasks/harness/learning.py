@@ -3,6 +3,7 @@
 import ast
 
 from truegain._tasks.harness.candidates import harnesses
+from truegain._tasks.shipped import syntax_of
 
 
 def may_learn(source: str) -> bool:
@@ -10,7 +11,7 @@ def may_learn(source: str) -> bool:
     if source == harnesses()["no_memory"]:  # which keeps them for its subclasses, and shows none
         return False
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        nodes = list(ast.walk(syntax_of(source)))
     except (SyntaxError, ValueError, RecursionError):
         return True
     methods = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == "learn_from_batch"]

@@ -1,6 +1,5 @@
 """The text of the candidate that the proposer writes, and the settings at its top."""
 
-import ast
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from truegain._options import Json
-from truegain._tasks.shipped import joined
+from truegain._tasks.shipped import joined, literal
 
 Settings = Json  # the literals at the top of a candidate, which a user may have edited
 
@@ -24,7 +23,7 @@ def _template() -> str:
 
 @cache
 def defaults() -> Settings:
-    return {name: ast.literal_eval(value) for name, value in _SETTING.findall(_template())}
+    return {name: literal(value) for name, value in _SETTING.findall(_template())}
 
 
 def write(settings: Mapping[str, Any], source: str | None = None) -> str:
@@ -44,6 +43,6 @@ def read(source: str) -> Settings | None:
     """A candidate's settings, or None if it is not of this kind."""
     found = dict(_SETTING.findall(source))
     try:
-        return {name: ast.literal_eval(found[name]) for name in defaults()}
+        return {name: literal(found[name]) for name in defaults()}
     except (KeyError, ValueError, SyntaxError):
         return None
