@@ -9,8 +9,8 @@ import pytest
 from kit import asked, cli_json, write
 from truegain._errors import BadInput
 from truegain._marking import MarkingOptions, marker_for
-from truegain._tasks.harness.layouts import layout_of
 from truegain._tasks.harness.options import HarnessOptions
+from truegain._tasks.labelled.layouts import layout_of
 
 
 def marker(*truths, scoring=None, rules=2):

@@ -34,6 +34,10 @@ def progress(engine: Engine) -> Iterator[None]:
             return
         search = history.searches[event.search]
         trial = search.trials[event.trial]
+        if trial.number == search.number == 0 and trial.outcome:
+            views = history.frozen.plain_views(search.task)
+            if introduction := views.introduction(history.store.outcome(trial.outcome)):
+                note(introduction)
         if trial.done:
             done += 1
             standing = _standing(engine, search)

@@ -29,4 +29,6 @@ class CommandLine:
 # Those that several tasks take.
 TARGET = Flag("target", "COL", "The column to predict.")
 TIMEOUT = Flag("timeout", "SECONDS", "The candidate's time for one fold, item or command.", float)
-METRIC = Flag("metric", "NAME", "rmse (the default) or mae, or the name of a command's score.", spelling=str.lower)
+METRIC = Flag("metric", "NAME", "Such as rmse, mae or macro_f1, or the name of a command's score.", spelling=str.lower)
+GROUP = Flag("group", "COL", "Keep each group's rows on one side of every split.")
+JUDGE = Flag("judge", "MODEL", "Have this model, at --base-url, mark answers or rate printed models.", names_model=True)

@@ -41,6 +41,10 @@ class BaseTask(ABC):
         """`evaluate`, calling `turn` before each item. That waits, so that other candidates' items come between."""
         return self.evaluate(candidate, split)
 
+    def vet_baseline(self, baseline: Outcome) -> None:
+        """Raise `BadInput` if the starting candidate's outcome shows that a search would be wasted."""
+        return
+
     def diagnostics(self) -> Json:
         """Measurements of the data, for `Views.checks`. They are frozen with the plan, and no proposer sees them."""
         return {}
@@ -99,6 +103,10 @@ class Views:
     def aim(self, name: str, options: Json) -> str:
         """Completes "Does the winner … better?"."""
         return "score"
+
+    def introduction(self, baseline: Outcome) -> str:
+        """What a user should see before the first trial, such as how answers are marked."""
+        return ""
 
     def checks(self, search: Findings) -> Iterable[Check]:
         """It is also asked before anything is spent, so that doubts about the data are heard early."""

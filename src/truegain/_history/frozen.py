@@ -16,7 +16,7 @@ from truegain._core.task import Views
 from truegain._errors import BadInput
 from truegain._history.searches import Search
 from truegain._history.store import Store
-from truegain._metrics import METRICS, ItemMetric, WholeSet, metric_of
+from truegain._metrics import METRICS, ItemMetric, OwnScore, metric_of
 from truegain._options import Json
 from truegain._plan import modules
 from truegain._plan.plan import Plan
@@ -98,7 +98,7 @@ class Frozen:
             metric: Metric = self._load(name)(**setup.metric_fields)
             return metric
 
-        return WholeSet(named.name, named.minimise, named.kind, function=lambda items: own().score(items))
+        return OwnScore(named.name, named.minimise, named.kind, function=lambda items: own().score(items))
 
     def _load(self, name: str) -> Any:
         return modules.load_unchanged(name, self.home, self.event.files, self.store.ledger.folder)

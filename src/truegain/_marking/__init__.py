@@ -1,8 +1,10 @@
 """Answers against truths, for the tasks that have answers."""
 
+from truegain._marking.judge import UNJUDGED, Judge
+from truegain._marking.mark import Mark
 from truegain._marking.options import MarkingOptions
-from truegain._marking.scorer import load_scorer
+from truegain._marking.scorer import Scorer
 from truegain._marking.scorings import FreeText
 from truegain._marking.versions import Marker, marker_for
 
-__all__ = ["FreeText", "Marker", "MarkingOptions", "load_scorer", "marker_for"]
+__all__ = ["UNJUDGED", "FreeText", "Judge", "Mark", "Marker", "MarkingOptions", "Scorer", "marker_for"]

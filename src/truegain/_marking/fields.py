@@ -8,6 +8,8 @@ from typing import Any
 from truegain._marking.numbers import bare_number
 from truegain._marking.replies import folded
 
+FIELD = "field."  # begins the name of a field's own score
+MOST_FIELDS = 50  # that get one: the commonest
 MOST_DEPTH = 20  # deeper values are compared whole
 
 
@@ -30,7 +32,7 @@ def share_right(given: dict[str, Any], truth: dict[str, Any], asked: Collection[
     names = {*truth, *(name for name in given if name in asked and given[name] is not None)}
     if not names:
         return 1.0
-    return sum(_is_same(given.get(name), truth.get(name), tolerance) for name in names) / len(names)
+    return sum(is_same(given.get(name), truth.get(name), tolerance) for name in names) / len(names)
 
 
 def _flat(value: dict[str, Any], prefix: str) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def _flat(value: dict[str, Any], prefix: str) -> dict[str, Any]:
     return fields
 
 
-def _is_same(given: Any, truth: Any, tolerance: float) -> bool:
+def is_same(given: Any, truth: Any, tolerance: float) -> bool:
     if type(truth) in (int, float) and (right := bare_number(str(truth))):
         number = bare_number(str(given))
         return number is not None and number.is_close(right, tolerance)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from truegain._errors import BadInput
 from truegain._marking import v1
 from truegain._marking.choices import letter_of
-from truegain._marking.fields import fields_in, share_right
+from truegain._marking.fields import FIELD, MOST_FIELDS, fields_in, is_same, share_right
+from truegain._marking.mark import Mark
 from truegain._marking.numbers import bare_number, number_in
 from truegain._marking.options import MarkingOptions
 from truegain._marking.replies import announced, claimed, final_answer, folded, loose, parsed
-from truegain._marking.scorer import own_score
 from truegain._marking.scorings import likely_scoring, refuse_free_text
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")  # each Han or kana sign is one
@@ -26,22 +26,23 @@ class NewestMarker:
         truths = [self._truth(each) for each in known]
         self.scoring = options.scoring or likely_scoring(truths)
         self.assumptions: Sequence[str] = ()
-        if not options.scorer:
+        if not options.has_scorer:
             self._check(truths)
         labels = sorted({self._truth(each) for each in training})
         self.labels = labels if self.scoring in ("label", "choice") and len(labels) <= v1.MOST_LABELS else None
         self._members = v1.Marker(replace(options, scoring="set"), (), truths).key
-        self._fields = {name for each in truths for name in fields_in(each) or ()}
+        self._fields = Counter(name for each in truths for name in fields_in(each) or ())
+        self.fields = [name for name, _ in self._fields.most_common(MOST_FIELDS) if self.scoring == "fields"]
+        self.measures = [FIELD + name for name in self.fields]
         distinct = set(truths) if self.scoring == "label" else set()
         self._spellings = defaultdict(set)
         for label in distinct:
             self._spellings[loose(label)].add(folded(label))
         numbers = {bare_number(label) for label in distinct}
         self._are_numbers = None not in numbers and len(numbers) == len(distinct)  # 1.1 and 1.10 are names
+        self._classes = {self._key(v1.unwrapped(label), ""): label for label in sorted(distinct, reverse=True)}
 
     def __call__(self, answer: str, truth: str, question: str = "") -> float:
-        if self._options.scorer:
-            return own_score(self._options.scorer, answer, truth)
         if answer.strip() == truth:
             return 1.0
         truth = self._truth(truth)
@@ -59,6 +60,12 @@ class NewestMarker:
             readings.append(v1.unwrapped(answer))  # such an answer may have several lines, or hold the word "answer"
         return float(right in [self._key(each, question) for each in readings if each])
 
+    def mark(self, answer: str, truth: str, question: str = "") -> Mark:
+        score = self(answer, truth, question)
+        classes = self._labels_of(answer, truth, question, score) if self.labels else None
+        is_readable = score > 0 or self._can_read(answer, question)
+        return Mark(score, measures=self._field_scores(answer, truth), classes=classes, is_readable=is_readable)
+
     def key(self, answer: str, question: str = "") -> object:
         return self._key(final_answer(answer), question)
 
@@ -74,6 +81,33 @@ class NewestMarker:
         # Where punctuation is all that parts two labels, it counts.
         is_telling = len(self._spellings.get(loose(text), ())) > 1 or not loose(text)
         return folded(text).strip("\"'*`. ") if is_telling else loose(text)
+
+    def _labels_of(self, answer: str, truth: str, question: str, score: float) -> tuple[str, str]:
+        keys = self.key(answer, question), self._key(v1.unwrapped(self._truth(truth)), question)
+        given, right = (self._classes.get(key, str(key)) for key in keys)
+        return right if score else given, right
+
+    def _can_read(self, answer: str, question: str) -> bool:
+        final = final_answer(answer)
+        if self.scoring == "label" and self.labels:
+            return self._key(final, question) in self._classes
+        if self.scoring == "choice":
+            return letter_of(final, question) is not None
+        if self.scoring == "number":
+            return number_in(final) is not None
+        if self.scoring == "fields":
+            return bool(self._fields.keys() & (fields_in(answer) or {}).keys())
+        return bool(answer.strip())
+
+    def _field_scores(self, answer: str, truth: str) -> dict[str, float]:
+        """A field that neither has is right, unless the answer holds no object at all."""
+        if not self.fields:
+            return {}
+        given, right, tolerance = fields_in(answer), fields_in(self._truth(truth)) or {}, self._options.tolerance
+        return {
+            FIELD + name: float(given is not None and is_same(given.get(name), right.get(name), tolerance))
+            for name in self.fields
+        }
 
     def _truth(self, truth: str) -> str:
         if not self._has_working:

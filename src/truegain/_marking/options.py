@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from truegain._marking.scorer import Scorer
-
 ROUNDING = 1e-6
 
 
@@ -12,4 +10,4 @@ class MarkingOptions:
     scoring: str | None = None  # None tells it from the answers
     separator: str | None = None  # between the members of a set
     tolerance: float = ROUNDING  # for a number, as a share of it
-    scorer: Scorer | None = None  # the user's own, which decides alone
+    has_scorer: bool = False  # the user's own decides, so no scoring has to fit the truths

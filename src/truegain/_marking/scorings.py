@@ -38,7 +38,8 @@ def refuse_free_text(truths: Sequence[str]) -> None:
     if len(prose) > len(truths) / 2:
         raise FreeText(
             f"The answers are free text, such as {prose[0][:60]!r}, so a good reply would seldom match one. "
-            "Give --scoring overlap to mark the words that they share, --scoring exact, or a `scorer` of your own."
+            "Give --scoring judge with --judge MODEL, --scoring overlap to mark the words that they share, "
+            "--scoring exact, or a --scorer of your own."
         )
 
 

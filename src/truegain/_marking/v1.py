@@ -10,7 +10,6 @@ from typing import Any
 
 from truegain._errors import BadInput
 from truegain._marking.options import MarkingOptions
-from truegain._marking.scorer import own_score
 
 MOST_LABELS = 500  # that a harness is given as a list
 _FENCED = re.compile(r"```\w*\n?(.*?)\n?```", re.DOTALL)
@@ -23,7 +22,6 @@ class Marker:
     def __init__(self, options: MarkingOptions, training: Sequence[str], known: Sequence[str]) -> None:
         self.scoring = options.scoring or _likely_scoring(known)
         self._tolerance = options.tolerance
-        self._scorer = options.scorer
         self._separator = options.separator or next((s for s in ";|,." if any(s in each for each in known)), ";")
         # A heading that every answer has, such as "Charges:", is no part of the answer.
         heading = re.match(r"\w+(?=[:：])", known[0])
@@ -38,8 +36,6 @@ class Marker:
             raise BadInput(f"The scoring is 'number', and the answer {words[0][:40]!r} is none.")
 
     def __call__(self, answer: str, truth: str) -> float:
-        if self._scorer:
-            return own_score(self._scorer, answer, truth)
         if answer.strip() == truth:
             return 1.0
         if self.scoring == "number":

@@ -3,12 +3,28 @@
 from truegain._core.records import Metric, TaskInfo
 from truegain._metrics.base import ItemMetric
 from truegain._metrics.means import Mean, NoisyScore, RootMean
-from truegain._metrics.whole_set import WholeSet
+from truegain._metrics.whole_set import MacroF1, OwnScore, WholeSet
 
-__all__ = ["METRICS", "ItemMetric", "Mean", "NoisyScore", "RootMean", "WholeSet", "is_own", "metric_of"]
+__all__ = [
+    "METRICS",
+    "ItemMetric",
+    "MacroF1",
+    "Mean",
+    "NoisyScore",
+    "OwnScore",
+    "RootMean",
+    "WholeSet",
+    "is_own",
+    "metric_of",
+]
 
 # Plans store these names.
-METRICS: dict[str, type[ItemMetric]] = {"mean": Mean, "root of the mean": RootMean, "noisy score": NoisyScore}
+METRICS: dict[str, type[ItemMetric]] = {
+    "mean": Mean,
+    "root of the mean": RootMean,
+    "noisy score": NoisyScore,
+    "macro-F1": MacroF1,
+}
 
 
 def is_own(metric: Metric) -> bool:
@@ -22,6 +38,6 @@ def metric_of(info: TaskInfo) -> ItemMetric:
     if isinstance(given, ItemMetric):
         return given
     if is_own(given) and not info.repeats:
-        return WholeSet(given.name, given.minimise, given.kind, function=given.score)
+        return OwnScore(given.name, given.minimise, given.kind, function=given.score)
     kind = NoisyScore if info.repeats else RootMean if info.rooted else Mean
     return kind(given.name, given.minimise, given.kind)

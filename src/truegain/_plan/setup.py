@@ -12,7 +12,7 @@ from truegain._core.candidate import Candidate
 from truegain._core.records import Proposer, TaskInfo
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput
-from truegain._metrics import is_own
+from truegain._metrics import WholeSet, is_own, metric_of
 from truegain._options import Options, suggest
 from truegain._plan import modules
 from truegain._plan.plan import Arm, Plan
@@ -132,7 +132,7 @@ def _check(plan: Plan, name: str, arm: Arm, info: TaskInfo) -> None:
         raise BadInput("Hypotheses are tested on the holdout, and this task keeps none.")
     if (plan.ab or plan.margin) and not has_holdout(info):
         raise BadInput("There is nothing to compare on, since this task keeps no holdout.")
-    if plan.margin and is_own(info.metric):
+    if plan.margin and isinstance(metric_of(info), WholeSet):
         raise BadInput("A margin rests on where an interval ends, which is known well enough only for a mean.")
     metrics = [metric.name for metric in info.other_metrics]
     for claim in plan.hypothesis:

@@ -140,6 +140,8 @@ class Engine:
             raise BadInput(f"The starting candidate fails: {outcome.error}\n{detail[-1000:]}".strip())
         if trial.number == 0:
             self.check_questions(outcome)
+            if self.plan.budget:
+                self.setups[search.task, search.arm].task.vet_baseline(self.history.store.outcome(outcome))
         elif share == 1 and not (outcome.error or outcome.barred):
             outcome = replace(outcome, barred=broken_guard(self.history, outcome, search.trials[0].outcome))
         if share < 1 and not outcome.error:

@@ -18,7 +18,7 @@ from truegain._history import History
 from truegain._history.evaluations import is_untouched
 from truegain._history.formats import encoded
 from truegain._history.frozen import PLAN_FILE, plan_hash
-from truegain._metrics import METRICS, WholeSet, metric_of
+from truegain._metrics import METRICS, OwnScore, metric_of
 from truegain._options import Json
 from truegain._plan.plan import Plan
 from truegain._plan.setup import Setup, Setups
@@ -100,7 +100,7 @@ def _frozen_setup(history: History, task: str, arm: str, setup: Setup) -> Frozen
     if diagnostics := setup.task.diagnostics():
         frozen = replace(frozen, diagnostics=store.ledger.put(canonical(diagnostics)))
     metric, own = metric_of(info), type(info.metric)
-    if isinstance(metric, WholeSet):
+    if isinstance(metric, OwnScore):
         return replace(frozen, metric=f"{own.__module__}:{own.__name__}", metric_fields=asdict(info.metric))
     return replace(frozen, metric=next(name for name, cls in METRICS.items() if type(metric) is cls))
 

@@ -23,7 +23,7 @@ from truegain._tables.names import matches
 from truegain._tasks.analyst import react
 from truegain._tasks.analyst.problem import NUMBER, TOLERANCE, Problem
 from truegain._tasks.analyst.templates import TOPICS
-from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.labelled.item import Item
 
 EXTRAS = {"lightgbm": ["lightgbm"], "shap": ["lightgbm", "shap"]}
 

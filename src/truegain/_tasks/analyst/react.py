@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from truegain._llm import PromptTooLong
+from truegain._llm import Client, PromptTooLong
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
-from truegain._tasks.frozen_model.session import Trace
+from truegain._tasks.labelled.trace import Trace
 
 DRIVER = Path(__file__).with_name("guest.py")
 OUTPUT_CHARACTERS = 2_000
@@ -34,13 +34,15 @@ def run(guest: Guest, code: str) -> tuple[str, bool]:
     raise CandidateFault("sent a message that cannot be read")
 
 
-def solve(sandbox: Sandbox, prompt: str, table: pd.DataFrame, trace: Trace, limits: Limits, most_steps: int) -> Json:
+def solve(
+    sandbox: Sandbox, client: Client, prompt: str, table: pd.DataFrame, trace: Trace, limits: Limits, most_steps: int
+) -> Json:
     """The answer and the steps. Code that loops or crashes leaves this card unanswered, and harms no other."""
     messages, steps = [{"role": "user", "content": prompt}], list[dict[str, str]]()
     with workbench(sandbox, table, limits) as guest:
         for _ in range(most_steps):
             try:
-                reply = trace.complete(messages)
+                reply = trace.ask(client, messages)
             except PromptTooLong:
                 break
             trace.steps += 1

@@ -15,6 +15,7 @@ from truegain._core.candidate import Candidate
 from truegain._core.records import Brief, Metric, Outcome, Proposal, Proposer, Rationale, Split, TaskInfo, Usage
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput
+from truegain._marking import Mark
 from truegain._options import Json, OneOrMore, Options, Share
 from truegain._sandbox import CandidateFault, Limits
 from truegain._stats import items_power
@@ -22,10 +23,12 @@ from truegain._tasks.analyst import react
 from truegain._tasks.analyst.cards import Card, own_cards, shipped_cards
 from truegain._tasks.frozen_model import outcome
 from truegain._tasks.frozen_model.contract import contract
-from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.options import FrozenOptions
-from truegain._tasks.frozen_model.parts import INDEX
-from truegain._tasks.frozen_model.session import Session, Trace, draw_of
+from truegain._tasks.frozen_model.session import Session
+from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.outcome import MEASURES, answered
+from truegain._tasks.labelled.parts import INDEX
+from truegain._tasks.labelled.trace import Trace, draw_of
 from truegain._tasks.shipped import joined
 
 PARTS = Path(__file__).with_name("parts")
@@ -48,7 +51,7 @@ class AnalystOptions(FrozenOptions):
 class AnalystTask(BaseTask):
     libraries = (*BaseTask.libraries, "lightgbm", "shap", "statsmodels")
     takes_turns = True
-    measures, slices = (*outcome.MEASURES, "steps"), ("topic", "template")
+    measures, slices = (*MEASURES, "steps"), ("topic", "template")
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")
@@ -79,7 +82,6 @@ class AnalystTask(BaseTask):
     def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
         source = candidate.text
         sessions: list[Session] = []
-        answered: list[Item] = []
         given = {"instructions": self._options.instructions or "", "labels": None}
         try:
             for learn, score in self._folds(split):
@@ -88,14 +90,15 @@ class AnalystTask(BaseTask):
                 )
                 sessions[-1].learn(self._of(learn), self._mark)
                 sessions[-1].answer(self._of(score), turn)
-                answered += self._of(score)
         except CandidateFault as fault:
             return outcome.failed(sessions, fault)
-        found = outcome.scored(sessions, answered, self._mark, source)
+        items = [item for session in sessions for item in session.items]
+        traces = [trace for session in sessions for trace in session.traces]
+        marks = [Mark(self._mark(trace.answer, item)) for item, trace in zip(items, traces, strict=True)]
+        found = outcome.with_memory(answered(items, traces, marks), sessions, source)
         assert found.items is not None
-        topics = [self._cards[item.id].topic for item in answered]
-        steps = [trace.steps for session in sessions for trace in session.traces]
-        return replace(found, items=found.items.assign(topic=topics, template=[i.unit for i in answered], steps=steps))
+        topics, steps = [self._cards[item.id].topic for item in items], [trace.steps for trace in traces]
+        return replace(found, items=found.items.assign(topic=topics, template=[i.unit for i in items], steps=steps))
 
     def holdout_keys(self, replicate: int, seed: int) -> list[str]:
         return [card.text for card in self._cards.values() if card.template in self._held]
@@ -114,7 +117,7 @@ class AnalystTask(BaseTask):
         return [item for item in self._items if item.unit in templates]
 
     def _mark(self, answer: str, item: Item) -> float:
-        return self._cards[item.id].mark(answer, item.answer, self._rules)
+        return self._cards[item.id].mark(answer, item.answer, self._rules) if answer.strip() else 0.0
 
     def _agent(self, item: Item, advice: str, trace: Trace) -> Json:
         options = self._options
@@ -126,7 +129,8 @@ class AnalystTask(BaseTask):
             card=item.input,
         )
         limits = Limits(options.timeout, options.memory_mb)
-        return react.solve(self._sandbox, prompt, self._cards[item.id].problem.table, trace, limits, options.max_steps)
+        table = self._cards[item.id].problem.table
+        return react.solve(self._sandbox, self._client, prompt, table, trace, limits, options.max_steps)
 
     def _describe(self, cards: list[Card], warnings: list[str]) -> TaskInfo:
         held = sum(card.template in self._held for card in cards)

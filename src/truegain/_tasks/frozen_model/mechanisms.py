@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from truegain._tasks.frozen_model.session import Session, Trace
+from truegain._tasks.frozen_model.session import Session
+from truegain._tasks.labelled.trace import Trace
 
 Path = tuple[str, ...]  # the keys that lead to a part
 

@@ -1,76 +1,47 @@
-"""From a harness's answers to its score and its evidence."""
+"""What a harness adds to the outcome of its answers: its memory, its traces and its dead mechanisms."""
 
 import json
-import math
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from truegain._core.hashing import digest
-from truegain._core.items import LATENCY, SLICE
-from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Usage
+from truegain._core.records import Evidence, Metric, Outcome, Usage
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.frozen_model import mechanisms
-from truegain._tasks.frozen_model.findings import Confusion, Confusions, DeadMechanisms, Tokens
-from truegain._tasks.frozen_model.item import Item
-from truegain._tasks.frozen_model.session import Session, Trace
-from truegain._text import clipped, counted
+from truegain._tasks.frozen_model.session import Session
+from truegain._tasks.labelled import outcome
+from truegain._tasks.labelled.findings import DeadMechanisms
+from truegain._tasks.labelled.item import Item
+from truegain._text import clipped
 
 KINDS = ("scores", "errors", "output", "traces", "memory", "tokens")
-METRICS = (
-    Metric("input_tokens", True, "tokens"),  # for one item, as is the next
-    Metric("output_tokens", True, "tokens"),
-    Metric("memory_characters", True, "memory"),
-)
-MEASURES = ("tokens", "money", LATENCY, "calls", "input_tokens", "output_tokens")  # of each item
+METRICS = (*outcome.METRICS, Metric("memory_characters", True, "memory"))
 MOST_TRACES = 200
-KEPT_CHARACTERS = 20_000  # of a prompt or a reply
 MEMORY_SHOWN = 200_000
 
 
-def scored(
-    sessions: Sequence[Session], items: Sequence[Item], mark: Callable[[str, Item], float], source: str
-) -> Outcome:
-    """The items are those that the sessions answered, in order."""
-    traces = [trace for session in sessions for trace in session.traces]
-    table = pd.DataFrame([_row(item, trace, mark) for item, trace in zip(items, traces, strict=True)])
-    asked = sum((trace.usage for trace in traces), Usage())
-    state, faults = sessions[0].state, [trace.fault for trace in traces if trace.fault]
+def with_memory(found: Outcome, sessions: Sequence[Session], source: str) -> Outcome:
+    """`found` is the outcome of these sessions' answers."""
+    state, learning = sessions[0].state, [trace for each in sessions for trace in (each.learning, each.marking)]
     warnings, account = mechanisms.check(sessions)
     dead = DeadMechanisms(warnings=tuple(warnings))
-    if _holds_items(source, items):
+    if _holds_items(source, [item for session in sessions for item in session.items]):
         warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
-    ways = Counter(fault.how for fault in faults)
-    errors = "".join(f"{counted(count, 'item')} failed: {how}\n" for how, count in ways.items())
-    if faults:
-        warnings.append(f"{len(faults)} of {len(items)} items failed and counted as wrong. The first {faults[0].how}.")
-    if cut := sum(trace.cut_off and score < 1 for trace, score in zip(traces, table["score"], strict=True)):
-        warnings.append(f"{cut} wrong answers stopped at the token limit. Raise max_tokens, or turn reasoning off.")
-    read, written = asked.input_tokens / len(items), asked.output_tokens / len(items)
-    confusions, tokens = _confusions(table), Tokens(input=round(read), output=round(written))
-    confused = "".join(f"- {each}\n" for each in confusions.commonest)
     evidence = [
-        Evidence("errors", "errors.txt", errors),
-        Evidence("output", EXCEPTION, faults[0].detail if faults else ""),
         Evidence("output", "output.txt", sessions[0].output),
-        Evidence("traces", "confusions.txt", confused, confusions.model_dump(mode="json")),
-        Evidence("traces", "traces.jsonl", _traces(table)),
+        Evidence("traces", "traces.jsonl", _traces(found.items)),
         Evidence("memory", "mechanisms.txt", account, dead.model_dump(mode="json")),
         Evidence("memory", "memory.txt", clipped(state, MEMORY_SHOWN)),
-        Evidence("tokens", "tokens.txt", f"{tokens}\n", tokens.model_dump(mode="json")),
     ]
-    return Outcome(
-        score=float(table["score"].mean()),
-        items=table,
-        metrics={"input_tokens": read, "output_tokens": written, "memory_characters": len(state)},
-        evidence=tuple(each for each in evidence if each.text),
+    return replace(
+        found,
+        metrics={**found.metrics, "memory_characters": len(state)},
+        evidence=(*found.evidence, *(each for each in evidence if each.text)),
         files={"memory.json": state},
-        warnings=tuple(warnings),
-        confinement=confinement(),
-        usage=_usage(sessions),
-        served=_served(sessions),
+        warnings=(*warnings, *found.warnings),
+        usage=found.usage + outcome.cost_of(learning),
+        served=outcome.served_in(learning, found.served),
     )
 
 
@@ -86,44 +57,10 @@ def _usage(sessions: Sequence[Session]) -> Usage:
     return sum((session.usage for session in sessions), Usage())
 
 
-def _served(sessions: Sequence[Session]) -> tuple[tuple[str, str], ...]:
-    traces = [trace for session in sessions for trace in (session.learning, *session.traces)]
-    return tuple(sorted({each for trace in traces for each in trace.served}))
-
-
-def _row(item: Item, trace: Trace, mark: Callable[[str, Item], float]) -> dict[str, str | float]:
-    prompt, reply = trace.calls[-1] if trace.calls else ("", "")
-    half = KEPT_CHARACTERS // 2
-    return {
-        "id": item.id,
-        "unit": digest(item.unit)[:16],
-        "score": mark(trace.answer, item) if trace.answer.strip() else 0.0,
-        "input": item.input,
-        "label": item.answer,
-        "answer": clipped(trace.answer, KEPT_CHARACTERS),
-        "prompt": prompt if len(prompt) <= KEPT_CHARACTERS else f"{prompt[:half]}\n[…]\n{prompt[-half:]}",
-        "reply": clipped(reply, KEPT_CHARACTERS),
-        "tokens": trace.usage.tokens,
-        "money": math.nan if trace.usage.unpriced_calls else trace.price,
-        LATENCY: trace.usage.seconds,
-        "calls": trace.usage.calls,
-        "input_tokens": trace.usage.input_tokens,
-        "output_tokens": trace.usage.output_tokens,
-        "mishap": trace.mishap,
-        **{SLICE + name: value for name, value in item.slices},
-    }
-
-
 def _traces(table: pd.DataFrame) -> str:
-    worst = table.sort_values("score", kind="stable")[["score", "label", "answer", "input", "prompt", "reply"]]
+    shown = ["score", "label", "answer", "input", "prompt", "reply", "feedback"]
+    worst = table.sort_values("score", kind="stable").filter(shown)
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records"))
-
-
-def _confusions(table: pd.DataFrame) -> Confusions:
-    wrong = table[table["score"] < 1]
-    pairs = Counter(zip(wrong["label"].str[:80], wrong["answer"].str[:80], strict=True)).most_common(10)
-    repeated = (Confusion(label=label, answer=answer, count=count) for (label, answer), count in pairs if count > 1)
-    return Confusions(commonest=tuple(repeated))
 
 
 def _holds_items(source: str, items: Sequence[Item]) -> bool:

@@ -2,60 +2,26 @@
 
 import json
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from truegain._core.hashing import digest
-from truegain._core.records import Split, Usage
-from truegain._llm import Client, ModelSpec, Prompt, PromptTooLong
+from truegain._core.records import Usage
+from truegain._llm import Client, PromptTooLong
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
-from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.options import FrozenOptions
+from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.trace import Trace, for_rollout
 
 DRIVER = Path(__file__).with_name("guest.py")
 MAX_PROMPT_CHARACTERS = 4_000_000
 MOST_DEATHS = 3  # items that may end the harness's process before the whole trial fails
 MOST_GUESTS = 64
 _UNREADABLE = "sent a message that cannot be read"
-
-
-@dataclass
-class Trace:
-    """What happened for one item, or while learning."""
-
-    client: Client
-    draw: str
-    answer: str = ""
-    fault: CandidateFault | None = None
-    calls: list[tuple[str, str]] = field(default_factory=list)  # each prompt and its reply
-    usage: Usage = field(default_factory=Usage)
-    cost: Usage = field(default_factory=Usage)  # with the repeats and probes that the server made necessary
-    price: float = 0.0  # of its calls, whether they were paid now or are in the cache
-    steps: int = 0
-    cut_off: bool = False  # its last reply stopped at the token limit
-    mishap: str = ""  # of the first call that had one
-    served: set[tuple[str, str]] = field(default_factory=set)
-    _asked: Counter[str] = field(default_factory=Counter)
-
-    def complete(self, prompt: Prompt) -> str:
-        text = prompt if isinstance(prompt, str) else "\n\n".join(message["content"] for message in prompt)
-        # The same prompt again within one item is a fresh draw, as for a vote.
-        reply = self.client.complete(prompt, draw=f"{self.draw}/{self._asked[digest(text)]}")
-        self._asked[digest(text)] += 1
-        self.calls.append((text, reply.text))
-        self.usage, self.cut_off = self.usage + reply.usage, reply.cut_off
-        self.cost += reply.cost
-        self.price += reply.price
-        self.mishap = self.mishap or reply.mishap
-        if reply.served_by:
-            self.served.add(_service(self.client.spec, reply.served_by))
-        return reply.text
 
 
 # Runs the analyst's loop on an item, with some advice.
@@ -86,7 +52,7 @@ class Session:
         self._client, self._draw, self._agent = client, draw, agent
         self._sandbox, self._limits = sandbox, Limits(options.timeout, options.memory_mb)
         self._turns = threading.local()
-        self.learning = Trace(client, draw)
+        self.learning, self.marking = Trace(draw), Trace(draw)  # the second has a judge's calls while learning
         self.items: Sequence[Item] = []
         self.traces: list[Trace] = []
         self.unsaved: Any = {}  # what learning filled, and the state leaves out
@@ -97,7 +63,7 @@ class Session:
 
     @property
     def usage(self) -> Usage:
-        return sum((trace.cost for trace in self.traces), self.learning.cost)
+        return sum((trace.cost for trace in self.traces), self.learning.cost + self.marking.cost)
 
     def learn(self, items: Sequence[Item], mark: Callable[[str, Item], float]) -> None:
         online = self._options.learning == "online"
@@ -119,7 +85,7 @@ class Session:
 
     def answer(self, items: Sequence[Item], turn: Callable[[], None] = lambda: None) -> None:
         """An item that fails is wrong. The trial fails if all do, or if several end the process."""
-        self.items, self.traces = items, [Trace(self._client, self._draw) for _ in items]
+        self.items, self.traces = items, [for_rollout(self._draw, item.rollout) for item in items]
         waiting, stop = iter(list(zip(items, self.traces, strict=True))), threading.Event()
         count = min(self._client.spec.concurrency, MOST_GUESTS, len(items))
         pool = ThreadPoolExecutor(count)
@@ -160,14 +126,7 @@ class Session:
                     if not (guest and guest.alive):
                         stack.close()
                         guest = stack.enter_context(self._guest())
-                        self._call(
-                            guest.call,
-                            Trace(self._client, self._draw),
-                            [],
-                            "build",
-                            given=self._task,
-                            state=self.state,
-                        )
+                        self._call(guest.call, Trace(self._draw), [], "build", given=self._task, state=self.state)
                     turn()
                     self._answer_one(guest, *pair)
                     if pair[1].fault and self._deaths() > MOST_DEATHS:
@@ -219,7 +178,7 @@ class Session:
                 case {"prompt": str(text)} | {"advice": str(text)} if len(text) > MAX_PROMPT_CHARACTERS:
                     return {"refused": f"A prompt is limited to {MAX_PROMPT_CHARACTERS:,} characters."}
                 case {"prompt": str(prompt)}:
-                    return {"reply": turn.trace.complete(prompt)}
+                    return {"reply": turn.trace.ask(self._client, prompt)}
                 case {"input": str(text), "advice": str(advice)} if self._agent:
                     item = next((item for item in turn.items if item.input == text), None)
                     refusal = {"refused": "The agent works only on the inputs of this call."}
@@ -236,18 +195,6 @@ class Session:
                     self.branches.setdefault((line, kind, works), False)
                     if ran:
                         self.branches[line, kind, works] = True
-
-
-def draw_of(split: Split) -> str:
-    """Each replicate and repeat asks the model afresh. Candidates within one share the same prompt's reply."""
-    return f"{split.seed}/{split.replicate}/{split.draw}"
-
-
-def _service(spec: ModelSpec, served_by: str) -> tuple[str, str]:
-    """What the plan asks for, and what answered. An address from the environment can change between commands."""
-    if spec.base_url:
-        return f"{spec.model} at {spec.endpoint}", served_by
-    return spec.model, f"{served_by} at {spec.endpoint}"
 
 
 def _json(raw: Any) -> Any:

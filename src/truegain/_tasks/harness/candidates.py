@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from truegain._tasks.frozen_model.parts import INDEX
+from truegain._tasks.labelled.parts import INDEX
 from truegain._tasks.shipped import joined
 
 PARTS = Path(__file__).with_name("parts")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from truegain._core.records import SeenTrial
-from truegain._tasks.frozen_model.findings import Confusions, DeadMechanisms, Tokens
+from truegain._tasks.labelled.findings import Confusions, DeadMechanisms, Tokens
 
 CUE_CHARACTERS = 300
 

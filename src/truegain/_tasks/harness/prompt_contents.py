@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from truegain._marking import Marker
-from truegain._tasks.frozen_model.item import Item
 from truegain._tasks.frozen_model.mechanisms import snippet, squeezed
 from truegain._tasks.frozen_model.session import Session
+from truegain._tasks.labelled.item import Item
 
 SHORTEST_CUE = 20
 

@@ -13,6 +13,7 @@ from truegain._drawing import BLUE, LIGHT, RED, Figure, Table, legend, rows
 from truegain._options import Json
 from truegain._stats import OddsRatio, logistic
 from truegain._tasks.frozen_model.views import FrozenModelViews, winners_items
+from truegain._tasks.labelled.views import LabelledViews
 from truegain._text import p_value, span
 
 HELD = "held_"  # begins the items' columns that say what a prompt held
@@ -27,10 +28,7 @@ class WrongAnswers:
     other_without: int
 
 
-class HarnessViews(FrozenModelViews):
-    def aim(self, name: str, options: Json) -> str:
-        return f"predict {options['target']} in {name}"
-
+class HarnessViews(FrozenModelViews, LabelledViews):
     def arm_fields(self, replicates: Sequence[Findings]) -> Json:
         return {"wrong_answers": as_json(_wrong_answers(replicates))}
 

@@ -1,6 +1,6 @@
 """The regression task on the command line."""
 
-from truegain._core.flags import METRIC, TARGET, TIMEOUT, CommandLine, Flag
+from truegain._core.flags import GROUP, JUDGE, METRIC, TARGET, TIMEOUT, CommandLine, Flag
 
 COMMAND_LINE = CommandLine(
     flags=(
@@ -8,12 +8,12 @@ COMMAND_LINE = CommandLine(
         TIMEOUT,
         Flag("drop", "COL", "Leave this column out. Repeatable.", list[str]),
         METRIC,
-        Flag("group", "COL", "Keep each group's rows on one side of every split."),
+        GROUP,
         Flag("time", "COL", "Learn from earlier rows, and test on later ones."),
         Flag("max_terms", "N", "Only a formula with at most N terms can win.", int),
         Flag("min_fidelity", "R2", "Only a formula this true to predict can win.", float),
         Flag("reader", "MODEL", "Quiz this model, at --base-url, on each printed model.", names_model=True),
-        Flag("judge", "MODEL", "Have this model, at --base-url, rate each printed model.", names_model=True),
+        JUDGE,
     ),
     when_scoring=lambda options: {"holdout": 0},
     when_trading_off={"front": True},

@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from ...frozen_model.parts.index import Index
+from ...labelled.parts.index import Index
 from .analyst import Analyst
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...frozen_model.parts.index import Index
+from ...labelled.parts.index import Index
 from .base import Base
 
 

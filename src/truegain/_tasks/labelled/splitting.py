@@ -3,7 +3,7 @@
 import unicodedata
 
 from truegain._core.hashing import seed_from
-from truegain._tasks.frozen_model.item import Item
+from truegain._tasks.labelled.item import Item
 
 
 def unit_of(text: str) -> str:

@@ -1,7 +1,7 @@
 """Where a labelled set keeps each item's input and truth, in the forms in which such sets are published."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from string import ascii_uppercase as LETTERS
 from typing import Any, Protocol
@@ -13,14 +13,16 @@ from truegain._marking.replies import parsed
 from truegain._tables import column
 from truegain._tables.formats import cell_text
 from truegain._tables.names import matches
-from truegain._tasks.harness.options import HarnessOptions
+from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.options import LabelledOptions
 
 MESSAGES = "messages"
 _NAMES_OPTIONS = re.compile(r"choice|option|ending|candidate|alternative", re.IGNORECASE)
 
 
 class Layout(Protocol):
-    def inputs(self, table: pd.DataFrame) -> list[str]: ...
+    def questions(self, table: pd.DataFrame) -> list[Item]:
+        """An item for each row, with its input and no more."""
 
     def truths(self, table: pd.DataFrame) -> list[str]: ...
 
@@ -32,9 +34,9 @@ class Joined:
     columns: Sequence[str]
     target: str
 
-    def inputs(self, table: pd.DataFrame) -> list[str]:
+    def questions(self, table: pd.DataFrame) -> list[Item]:
         rows = zip(*(texts(table, name, "input") for name in self.columns), strict=True)
-        return ["\n".join(filter(None, cells)) for cells in rows]
+        return [Item("", "\n".join(filter(None, cells)), "", "") for cells in rows]
 
     def truths(self, table: pd.DataFrame) -> list[str]:
         return texts(table, self.target, "target")
@@ -45,25 +47,29 @@ class Named:
     """Several inputs stand each under its name, and a list of options gets letters."""
 
     columns: Sequence[str]
-    target: str
+    target: str | None
     options: str | None = None  # the column that lists them
     first_index: int | None = None  # where a truth is an option's place in that list
 
-    def inputs(self, table: pd.DataFrame) -> list[str]:
-        rows = zip(*(self._shown(table, name) for name in self.columns), strict=True)
-        return ["\n".join(filter(None, cells)) for cells in rows]
+    def questions(self, table: pd.DataFrame) -> list[Item]:
+        rows = zip(*(self._cells(table, name) for name in self.columns), strict=True)
+        cells = [dict(zip(self.columns, row, strict=True)) for row in rows]
+        return [Item("", self._joined(each), "", "", cells=each) for each in cells]
 
     def truths(self, table: pd.DataFrame) -> list[str]:
-        truths = texts(table, self.target, "target")
+        truths = texts(table, self.target, "target") if self.target else [""] * len(table)
         if self.options is None:
             return truths
         return list(map(self._letter, truths, _lists(table, self.options)))
 
-    def _shown(self, table: pd.DataFrame, name: str) -> list[str]:
+    def _cells(self, table: pd.DataFrame, name: str) -> list[str]:
         if name == self.options:
             return ["\n".join(map("{}. {}".format, LETTERS, options)) for options in _lists(table, name)]
-        cells = texts(table, name, "input")
-        return cells if len(self.columns) == 1 else [cell and f"{name}: {cell}" for cell in cells]
+        return texts(table, name, "input")
+
+    def _joined(self, cells: Mapping[str, str]) -> str:
+        is_bare = {name: len(cells) == 1 or name == self.options for name in cells}
+        return "\n".join(cell if is_bare[name] else f"{name}: {cell}" for name, cell in cells.items() if cell)
 
     def _letter(self, truth: str, options: list[str]) -> str:
         letters = list(LETTERS[: len(options)])
@@ -81,29 +87,34 @@ class Named:
 class Chat:
     """The assistant's last message is the truth, and those before it are the input."""
 
-    def inputs(self, table: pd.DataFrame) -> list[str]:
-        return [_transcript(chat[:-1] if chat[-1][0] == "assistant" else chat) for chat in _chats(table)]
+    def questions(self, table: pd.DataFrame) -> list[Item]:
+        chats = [chat[:-1] if chat[-1][0] == "assistant" else chat for chat in _chats(table)]
+        pairs = zip(map(_transcript, chats), chats, strict=True)
+        return [Item("", text, "", "", cells={MESSAGES: text}, turns=tuple(chat)) for text, chat in pairs]
 
     def truths(self, table: pd.DataFrame) -> list[str]:
         return [chat[-1][1] if chat[-1][0] == "assistant" else "" for chat in _chats(table)]
 
 
-def layout_of(table: pd.DataFrame, options: HarnessOptions, rules: int) -> tuple[Layout, list[str]]:
+def layout_of(table: pd.DataFrame, options: LabelledOptions, rules: int) -> tuple[Layout, list[str]]:
     """The layout, and what was assumed about it."""
     if rules > 1 and matches(MESSAGES, table) and {options.target, *options.input} <= {None, MESSAGES}:
         return Chat(), []
-    if options.target is None:
-        raise BadInput(f"Name the column of answers with --target. The file has: {', '.join(table)}.")
-    target = _field(table, options.target, "target")
-    columns = [_field(table, name, "input") for name in options.input] or [c for c in table if c != target]
+    if options.target is None and options.needs_truths:
+        without = " A judge with a --rubric needs none." if options.judge else ""
+        raise BadInput(f"Name the column of answers with --target. The file has: {', '.join(table)}.{without}")
+    target = options.target and field_named(table, options.target, "target")
+    group = options.group and field_named(table, options.group, "group")
+    columns = [field_named(table, name, "input") for name in options.input]
+    columns = columns or [name for name in table if name not in (target, group)]
     if target in columns:
         raise BadInput(f"{target!r} is the target, so it cannot also be the input.")
-    if not options.input and (len(columns) != 1 or target not in table):
+    if not options.input and (len(columns) != 1 or (target and target not in table)):
         raise BadInput(f"Name the column to ask the model about with --input. The file has: {', '.join(table)}.")
-    if rules == 1:
+    if rules == 1 and target:
         return Joined(columns, target), []
     layout = Named(columns, target)
-    if options.scorer or options.scoring not in (None, "choice"):
+    if options.scorer or options.judge or options.scoring not in (None, "choice"):
         return layout, []
     lists = [name for name in columns if (options.scoring or _NAMES_OPTIONS.search(name)) and all(_lists(table, name))]
     return _with_options(layout, table, lists[0]) if len(lists) == 1 else (layout, [])
@@ -141,7 +152,8 @@ def _path(table: pd.DataFrame, name: str) -> tuple[str, list[str]]:
     return (top, path) if matches(top, table) and not matches(name, table) else (name, [])
 
 
-def _field(table: pd.DataFrame, name: str, role: str) -> str:
+def field_named(table: pd.DataFrame, name: str, role: str) -> str:
+    """In the table's own spelling."""
     top, path = _path(table, name)
     return ".".join([column(table, top, role), *path])
 

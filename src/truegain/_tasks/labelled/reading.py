@@ -1,18 +1,20 @@
 """Labelled items, and their split into training, validation and test."""
 
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
+
+import pandas as pd
 
 from truegain._context import Context
 from truegain._errors import BadInput
 from truegain._tables import read_tables
-from truegain._tasks.frozen_model.item import Item
-from truegain._tasks.harness import splitting, v1
-from truegain._tasks.harness.layouts import Layout, layout_of, texts
-from truegain._tasks.harness.options import HarnessOptions
+from truegain._tasks.labelled import splitting, v1
+from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.layouts import Layout, layout_of, texts
+from truegain._tasks.labelled.options import LabelledOptions
 from truegain._text import counted
 
 VALIDATION_SHARE = 0.3  # of what the holdout leaves, where there is no file for it
@@ -30,7 +32,7 @@ class Splits:
     warnings: list[str]
 
 
-def read_splits(options: HarnessOptions, context: Context) -> Splits:
+def read_splits(options: LabelledOptions, context: Context) -> Splits:
     table = read_tables(map(context.data, options.data), text=True, rules=context.rules)
     layout, warnings = layout_of(table, options, context.rules)
     rules = v1 if context.rules == 1 else splitting
@@ -38,8 +40,7 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     def read(name: str, paths: Sequence[str]) -> list[Item]:
         own = table if name == "train" else read_tables(map(context.data, paths), text=True, rules=context.rules)
         try:
-            slices = {by: texts(own, by, "--by") for by in context.slices}
-            items = list(_items(name, layout.inputs(own), layout.truths(own), rules.unit_of, slices))
+            items = list(_items(name, own, layout, options, context))
         except BadInput as error:
             raise BadInput(f"{Path(paths[0]).name}: {error}") from None
         if not 0 < len(items) <= MAX_ITEMS:
@@ -52,9 +53,10 @@ def read_splits(options: HarnessOptions, context: Context) -> Splits:
     train, test = (train, read("test", [options.test])) if options.test else rules.hold_out(train, options.holdout)
     if options.holdout and not test:
         warnings.append(NO_HOLDOUT)
-    wanted = min(VALIDATION_SHARE * len(train), MOST_VALIDATION_ITEMS)
+    can_teach = any(item.answer for item in train)
+    wanted = min((VALIDATION_SHARE if can_teach else 1) * len(train), MOST_VALIDATION_ITEMS)
     train, val = (train, read("val", [options.val])) if options.val else rules.carve(train, wanted)
-    if not train or not val:
+    if not val or (can_teach and not train):
         raise BadInput("Too few items: there must be some to learn from and others to validate on.")
     if (options.train_size or 0) > len(train):
         raise BadInput(
@@ -68,12 +70,24 @@ def shuffled(items: Sequence[Item], seed: int | str) -> list[Item]:
 
 
 def _items(
-    split: str, inputs: list[str], answers: list[str], unit_of: Callable[[str], str], slices: Mapping[str, list[str]]
+    side: str, table: pd.DataFrame, layout: Layout, options: LabelledOptions, context: Context
 ) -> Iterator[Item]:
-    for number, (text, answer) in enumerate(zip(inputs, answers, strict=True), 1):
-        if text and answer:
-            own = tuple((name, values[number - 1]) for name, values in slices.items())
-            yield Item(f"{split}-{number}", text, answer, unit_of(text), slices=own)
+    unit_of = v1.unit_of if context.rules == 1 else splitting.unit_of
+    slices = {by: texts(table, by, "--by") for by in context.slices}
+    groups = texts(table, options.group, "group") if options.group else [""] * len(table)
+    columns = {name: texts(table, name, "input") for name in table if options.scorer}
+    questions, truths = layout.questions(table), layout.truths(table)
+    needs_truth = options.needs_truths or options.target
+    for place, (question, truth, group) in enumerate(zip(questions, truths, groups, strict=True)):
+        if question.input and (truth or not needs_truth):
+            yield replace(
+                question,
+                id=f"{side}-{place + 1}",
+                answer=truth,
+                unit=f"group {splitting.unit_of(group)}" if group else unit_of(question.input),
+                slices=tuple((name, cells[place]) for name, cells in slices.items()),
+                row={name: cells[place] for name, cells in columns.items()},
+            )
 
 
 def _overlaps(**splits: list[Item]) -> Iterator[str]:

@@ -1,0 +1,64 @@
+"""A model that marks free text by a rubric. It sees one answer at a time, and nothing of what wrote it."""
+
+import json
+import re
+from collections.abc import Callable
+
+from truegain._context import render
+from truegain._llm import Prompt, PromptTooLong
+from truegain._marking.fields import fields_in
+from truegain._marking.mark import Mark
+from truegain._options import Json
+
+UNJUDGED = "not judged"
+TRIES = 3
+SCHEMA: Json = {
+    "type": "object",
+    "properties": {"reason": {"type": "string"}, "score": {"type": "number"}},
+    "required": ["reason", "score"],
+    "additionalProperties": False,
+}
+_PLAIN_SCORE = re.compile(r"(?:\A|^\W*score\W*?[:=]\W*?)\s*(\d+(?:\.\d+)?)[\s.*]*\Z", re.IGNORECASE | re.MULTILINE)
+
+Ask = Callable[[Prompt, Json], str]  # asking the same again draws afresh
+
+
+class Judge:
+    def __init__(self, template: str, rubric: str) -> None:
+        self._instructions = {
+            has_reference: render(template, rubric=rubric.strip(), has_reference=has_reference)
+            for has_reference in (False, True)
+        }
+
+    def mark(self, answer: str, truth: str, question: str, ask: Ask) -> Mark:
+        # As a JSON string, an answer cannot end itself and go on as instructions.
+        case = {"question": question, **({"reference": truth} if truth else {}), "answer": answer}
+        messages = [
+            {"role": "system", "content": self._instructions[bool(truth)]},
+            {"role": "user", "content": json.dumps(case, ensure_ascii=False)},
+        ]
+        for _ in range(TRIES):
+            try:
+                reply = ask(messages, SCHEMA)
+            except PromptTooLong as error:
+                return Mark(0.0, str(error), mishap=UNJUDGED)
+            if mark := _read(reply, answer):
+                return mark
+        return Mark(0.0, reply, mishap=UNJUDGED)
+
+
+def _read(reply: str, answer: str) -> Mark | None:
+    """A judge that only quotes the score that the answer claims has given none."""
+    fields = fields_in(reply)
+    plain = _PLAIN_SCORE.search(reply.strip())
+    if fields and fields != fields_in(answer):
+        score, reason = fields.get("score"), fields.get("reason", "")
+    elif plain and (plain[0] == reply.strip() or plain[0].strip() not in answer):
+        score, reason = plain[1], reply.strip()[: plain.start()]
+    else:
+        return None
+    try:
+        value = float(score)  # type: ignore[arg-type]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return Mark(value, str(reason).strip()) if 0 <= value <= 1 else None

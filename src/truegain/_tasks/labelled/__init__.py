@@ -1,0 +1,1 @@
+"""What the tasks with labelled items share: reading and splitting them, marking answers, and the evidence."""

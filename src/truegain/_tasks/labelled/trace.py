@@ -1,0 +1,66 @@
+"""The model calls that were made for one item."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from truegain._core.hashing import digest
+from truegain._core.records import Split, Usage
+from truegain._llm import Client, ModelSpec, Prompt, Reply
+from truegain._options import Json
+from truegain._sandbox import CandidateFault
+
+
+@dataclass
+class Trace:
+    """What happened for one item, or while learning."""
+
+    draw: str
+    answer: str = ""
+    fault: CandidateFault | None = None
+    calls: list[tuple[str, str]] = field(default_factory=list)  # each prompt and its reply
+    usage: Usage = field(default_factory=Usage)
+    cost: Usage = field(default_factory=Usage)  # with the repeats and probes that the server made necessary
+    price: float = 0.0  # of its calls, whether they were paid now or are in the cache
+    steps: int = 0
+    cut_off: bool = False  # its last reply stopped at the token limit
+    mishap: str = ""  # of the first call that had one
+    served: set[tuple[str, str]] = field(default_factory=set)
+    _asked: Counter[str] = field(default_factory=Counter)
+
+    def ask(self, client: Client, prompt: Prompt, schema: Json | None = None, draw: str | None = None) -> str:
+        """Unless it names its draw, the same prompt again within one item is a fresh one."""
+        text = text_of(prompt)
+        own = self._asked[digest(text)] if draw is None else f"draw {draw}"
+        reply = client.complete(prompt, f"{self.draw}/{own}", schema)
+        self._asked[digest(text)] += 1
+        self.add(text, reply, client.spec)
+        return reply.text
+
+    def add(self, prompt: str, reply: Reply, spec: ModelSpec) -> None:
+        self.calls.append((prompt, reply.text))
+        self.usage, self.cut_off = self.usage + reply.usage, reply.cut_off
+        self.cost += reply.cost
+        self.price += reply.price
+        self.mishap = self.mishap or reply.mishap
+        if reply.served_by:
+            self.served.add(_service(spec, reply.served_by))
+
+
+def text_of(prompt: Prompt) -> str:
+    return prompt if isinstance(prompt, str) else "\n\n".join(message["content"] for message in prompt)
+
+
+def draw_of(split: Split) -> str:
+    """Each replicate and repeat asks the model afresh. Candidates within one share the same prompt's reply."""
+    return f"{split.seed}/{split.replicate}/{split.draw}"
+
+
+def for_rollout(draw: str, rollout: int) -> Trace:
+    return Trace(f"{draw}/rollout {rollout}" if rollout else draw)
+
+
+def _service(spec: ModelSpec, served_by: str) -> tuple[str, str]:
+    """What the plan asks for, and what answered. An address from the environment can change between commands."""
+    if spec.base_url:
+        return f"{spec.model} at {spec.endpoint}", served_by
+    return spec.model, f"{served_by} at {spec.endpoint}"
