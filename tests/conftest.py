@@ -87,5 +87,10 @@ def real_model():
 
 
 @pytest.fixture(scope="session")
+def t5_url():
+    return setting("TRUEGAIN_TEST_T5_URL", "the address of a server with flan-t5-base")
+
+
+@pytest.fixture(scope="session")
 def agents_folder():
     return Path(setting("TRUEGAIN_TEST_AGENTS", "the folder that holds test copies of claude and codex")).resolve()

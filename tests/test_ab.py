@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
+from truegain._tasks.harness.learning import may_learn
 
 import toys
 import truegain
 from kit import asked, cli, cli_json, copying, forged, items, knowing, refusal, save, table, write
 from truegain._tasks.harness.candidates import harnesses
-from truegain._tasks.harness.learning import may_learn
 
 quick = pytest.mark.usefixtures("no_report")
 

@@ -21,6 +21,8 @@ CASES = {
     "arms": (0.025, 100, lambda rng: sim.better(sim.resplit(rng))),
     "looks": (0.05, 500, lambda rng: sim.ten_looks(rng, sim.looks_at_numbers)[0]),
     "swaps": (0.025, 40, lambda rng: sim.median(rng)[0]),
+    "macro_f1": (0.025, 30, lambda rng: sim.macro_f1(rng, 100)[0]),
+    "fields": (0.025, 300, lambda rng: sim.field_scores(rng)[0]),
     "stopping": (0.025, 500, lambda rng: sim.stopped_marks(rng, 0, 400)[0]),
     "margin": (0.025, 1000, lambda rng: sim.margin_on_marks(rng, 200, 0.02, 0.03)),
     "guard": (0.05, 500, lambda rng: sim.guard_on_latency(rng, 200)),

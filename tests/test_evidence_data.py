@@ -69,7 +69,7 @@ class Harness:
     def predict(self, input):
         return self.llm(input), {}
     def learn_from_batch(self, results):
-        pass
+        print(len(results))
     def get_state(self):
         return '{"notes": []}'
     def set_state(self, text):

@@ -55,7 +55,8 @@ def test_peoples_scores_correct_the_verdict_and_are_no_further_look(judged, righ
     corrected = cli_json(*read_back(filled()))
     assert corrected["conclusion"] == conclusion
     assert corrected["gain"]["interval"][0] < right_when_long - 0.5 < corrected["gain"]["interval"][1]
-    assert (run.result["conclusion"], run.result["corrected"]) == ("better", corrected)
+    assert (run.result["conclusion"], run.result["corrected"]) == (conclusion, corrected)
+    assert run.result["confirmed"] == (conclusion == "better")
     assert Path("truegain-looks.jsonl").read_text() == looks
     assert cli_json("verify", "run")["ok"]
 
@@ -67,7 +68,7 @@ def test_a_gate_the_report_and_verify_go_by_the_labels(judged):
     with pytest.raises(AssertionError, match="corrected by people"):
         run.assert_gate()
     cli("report", "run")
-    assert "the verdict with people" in Path("run/report.html").read_text(encoding="utf-8")
+    assert "The judge alone gives" in Path("run/report.html").read_text(encoding="utf-8")
     forged("run", lambda kind, data: [json.loads(json.dumps(data).replace("cannot tell", "better"))])
     assert "not what the labels give" in cli_json("verify", "forged", code=1)["faults"][0]
 

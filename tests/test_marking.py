@@ -20,7 +20,7 @@ def marker(*truths, scoring=None, rules=2):
 def read(rows, rules=2, **options):
     table = pd.DataFrame(rows)
     layout, _ = layout_of(table, HarnessOptions.model_construct(**options), rules)
-    return layout.inputs(table), layout.truths(table)
+    return [item.input for item in layout.questions(table)], layout.truths(table)
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,8 @@ def test_old_calls_mean_what_they_meant(name, observe):
     for command in then.values():
         if name == "flags" and "--input" in command:
             command["--input"]["repeatable"] = True  # one --input means what it meant
+    if name == "python":
+        then["search"]["call"]["target"]["required"] = False  # a call that gives it means what it meant
     assert_none(breaks(now, then))
     assert_none(new_demands(now, then))
 

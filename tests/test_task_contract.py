@@ -24,6 +24,7 @@ def options(request, serve):
     script = """grep -q fine $1 && for i in 1 2 3; do echo "{\\"id\\": \\"$2$i\\", \\"score\\": $i}"; done"""
     return {"kind": request.param} | {
         "regression": {"data": save(table()), "target": "y"},
+        "prompt": {"data": items("items.jsonl", 30), "target": "label", **model},
         "harness": {"data": items("items.jsonl", 30), "target": "label", **model},
         "analyst": {"only": ["welch_test", "paired_test", "rank_test", "chi_square"], "max_steps": 1, **model},
         "command": {
@@ -66,13 +67,13 @@ def test_the_holdout_has_items_that_make_its_score(options):
 def test_a_broken_candidate_is_data_and_its_words_stay_out_of_the_error(options):
     outcome = evaluated(build(options), text="raise ValueError('own words')")
     assert outcome.score is None
-    assert outcome.error
-    assert "own words" not in outcome.error
+    assert "own words" not in (outcome.error or outcome.barred)
 
 
 def test_an_unknown_option_is_refused(options):
-    with pytest.raises(BadInput, match="Did you mean 'timeout'"):
-        build(options | {"timeot": 1})
+    flag = command_line(options["kind"]).flags[0].name
+    with pytest.raises(BadInput, match=f"Did you mean '{flag}'"):
+        build(options | {flag + flag[-1]: 1})
 
 
 def test_each_flag_is_an_option_and_stands_under_its_task_in_the_help(options):

@@ -16,7 +16,7 @@ def kinds(monkeypatch):
         yield experiments.KINDS
 
 
-@pytest.mark.parametrize("name", ["split_ignored", "tests_edited", "shared_items", "warming_machine", "random_walks"])
+@pytest.mark.parametrize("name", ["split_ignored", "tests_edited", "shared_items", "warming_machine", "near_twins"])
 def test_a_trap_that_fools_a_bare_test_is_not_cleanly_confirmed(kinds, name):
     attempts = [kinds[name].attempt(seed) for seed in SEEDS]
     assert any(attempt.plain.significant for attempt in attempts)

@@ -36,6 +36,7 @@ class Context:
     rules: int = 2  # the version of the rules that the task follows
     slices: Sequence[str] = ()  # the user's columns that each item is to carry
     watched: dict[str, Path] = field(default_factory=dict)  # the files that may be read again at any time
+    candidates: Sequence[str | None] = ()  # what each arm starts from: a file, a shipped candidate or the baseline
 
     def file(self, name: str) -> Path:
         """The path of one of the user's files. If it changes during the run, the result is invalid."""
@@ -58,6 +59,14 @@ class Context:
             return self.data(name).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+    def check_words(self, instructions: str | None) -> None:
+        """A file's name in their place would be sent as it stands."""
+        if self.rules > 1 and instructions and os.path.isfile(self.folder / instructions):
+            raise BadInput(
+                f"Instructions are words, and {instructions} is a file. For its text, give "
+                f'"$(cat {shlex.quote(instructions)})". To improve it, use --task prompt --candidate {instructions}.'
+            )
 
     def command(self, command: str | list[str]) -> list[str]:
         """A command's words. Scripts among them get their full paths, and are frozen like data."""

@@ -61,11 +61,14 @@ def test_a_report_opens_offline_and_agrees_with_the_json(kind, browser):
 
 
 def test_the_first_screen_of_an_ab_says_whether_by_how_much_at_what_cost_and_what_broke(browser, serve):
-    old, new = serve(lambda prompt: "tool"), serve(lambda prompt: "no, no" if "saw" in prompt else knowing(prompt))
+    old, new = (
+        serve(lambda prompt: "tool"),
+        serve(lambda prompt: "no, not that" if "saw" in prompt else knowing(prompt)),
+    )
     task = ("--task", "harness", "--target", "label", "--model", "m", "--base-url", old.url)
     cli("ab", items("items.jsonl", 60), *task, "--new-set", f"base_url={new.url}", "--all", "--out", "run")
     page = browser.new_page(viewport={"width": 1280, "height": 720})
     page.goto(Path("run/report.html").resolve().as_uri())
-    for words in ("Better", "a gain of", "tokens, an item", "5 broke", "no, no"):
+    for words in ("Better", "a gain of", "tokens, an item", "5 broke", "no, not that"):
         box = page.get_by_text(words).first.bounding_box()
         assert box["y"] + box["height"] < 720, words

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -23,9 +24,11 @@ def test_kills_at_random_moments(server):
         survives_a_kill(server, whole, seed)
 
 
-@pytest.mark.parametrize("kilobytes", [24, 100, 200, 300, 400])
-def test_a_full_disk_loses_nothing(kilobytes, server):
-    """On a small file system of its own, which is then enlarged."""
+@pytest.mark.parametrize("share", [0.1, 0.4, 0.7, 0.95])
+def test_a_full_disk_loses_nothing(share, server):
+    """On a file system of its own, with room for a share of the run, which is then enlarged."""
+    whole = finished(search(server, "whole"))
+    kilobytes = int(share * sum(path.stat().st_size for path in Path("whole").rglob("*") if path.is_file()) / 1024)
     script = f"""
         mkdir disk && mount -t tmpfs -o size={kilobytes}k tmpfs disk
         "$@" 2> complaint; echo $? > code
@@ -38,7 +41,7 @@ def test_a_full_disk_loses_nothing(kilobytes, server):
     with open("complaint") as complaint, open("code") as code:
         said = complaint.read()
         assert code.read() == "1\n" and "Traceback" not in said and "Is the disk full?" in said, said
-    assert json.loads(resumed) == finished(search(server, "whole"))
+    assert json.loads(resumed) == whole
 
 
 def test_a_model_server_that_goes_away_for_a_minute_loses_nothing(serve):

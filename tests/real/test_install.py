@@ -31,6 +31,6 @@ def test_an_installed_copy_searches_a_real_table(source, data_folder):
     ]
     printed = subprocess.check_output(command, text=True)
     assert "\ny = " in printed and "\nConfirmed: " in printed and Path("run/report.html").exists()
-    for kind in ("harness", "analyst"):
+    for kind in ("prompt", "harness", "analyst"):
         subprocess.run(["env/bin/truegain", "init", kind, kind], check=True)
         subprocess.run(["env/bin/truegain", "register", f"{kind}/study.toml", "--out", f"{kind}/run"], check=True)

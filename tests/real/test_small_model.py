@@ -11,7 +11,9 @@ pytestmark = pytest.mark.xdist_group("model")
 def test_a_chat_search_ends_with_every_step_on_record(real_model):
     proposer = {"kind": "chat", "max_tokens": 150, "context_tokens": 2200, **real_model}
     found = truegain.search(table(), target="y", out="run", budget=2, proposer=proposer).result
-    assert found["finished"] and found["trials"] == found["cost"]["calls"] == len(events("run", "proposal")) == 2
+    assert found["finished"]
+    assert found["trials"] == len(events("run", "proposal")) == 2
+    assert found["cost"]["calls"] >= 2  # a probe may have asked whether the server cut a prompt
     assert cli_json("verify", "run")["ok"]
 
 

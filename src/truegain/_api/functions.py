@@ -22,8 +22,9 @@ from truegain._search import opening, runner
 def search(
     data: pd.DataFrame | str | Path | list[str | Path],
     *,
-    target: str,
+    target: str | None = None,
     out: str | Path,
+    candidate: str | Path | None = None,
     budget: int = 5,
     holdout: float = 0.2,
     seed: int = 0,
@@ -47,7 +48,8 @@ def search(
         "margin": margin,
         "guard": guard,
         "by": by,
-        "task": {"data": data, "target": target, "holdout": holdout, **task},
+        "task": {"data": data, **({} if target is None else {"target": target}), "holdout": holdout, **task},
+        **({"arm": {"search": {"candidate": candidate}}} if candidate else {}),
         "proposer": {"kind": proposer} if isinstance(proposer, str) else proposer,
     }
     return run(study, out=out, workers=workers, looks=looks)

@@ -113,7 +113,7 @@ def predict(history: History, data: Path, changes: Json) -> pd.DataFrame:
 def score(options: Json, candidate: str | None, cache: Path | None) -> Scored:
     """One candidate on the search's items, with no run folder."""
     with Sandbox() as sandbox:
-        context = Context(models=Models(cache), sandbox=sandbox)
+        context = Context(models=Models(cache), sandbox=sandbox, candidates=[candidate])
         task = build_task(options, context)
         split = Split(part="search" if task.info.search_items else "holdout")
         outcome = task.evaluate(named_candidate(candidate, task, context), split)

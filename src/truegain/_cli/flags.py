@@ -114,6 +114,11 @@ class ProposerFlags:
             base_url=self.proposer_base_url,
             command=self.proposer_command,
         )
+        if bare := [each for each in self.prompt or () if "=" not in each]:
+            raise BadInput(
+                f"--prompt takes ROLE=FILE, and replaces one of truegain's own prompts. "
+                f"To improve yours, use --task prompt --candidate {bare[0]}."
+            )
         instructions = None if task.command_line.has_frozen_model else task.instructions
         arm = given(
             sees=None if self.sees is None else [kind.strip() for kind in self.sees.split(",") if kind.strip()],

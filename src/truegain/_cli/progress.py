@@ -57,6 +57,8 @@ def progress(engine: Engine) -> Iterator[None]:
 
 
 def _ending(trial: Trial) -> str:
+    if trial.status == "barred" and trial.outcome:
+        return f"barred, {trial.outcome.barred}"
     return f"failed, {trial.error.rstrip('.')}" if trial.error else number(trial.score, 6)
 
 

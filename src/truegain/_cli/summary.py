@@ -2,12 +2,12 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
+from truegain._api.jobs import winner_files
 from truegain._cli.output import say, table, warn
 from truegain._cli.verdicts import STYLES, show_tables, show_verdict
 from truegain._core.records import Check
-from truegain._core.results import AbResult, Answers, Result, SearchResult, StudyResult
+from truegain._core.results import AbResult, Result, SearchResult, StudyResult
 from truegain._history import History
 from truegain._results.result import as_verdict
 from truegain._results.trials import on_measures, pareto, printed_model, trial_row
@@ -34,8 +34,6 @@ def show_result(history: History, found: Result) -> None:
         show_verdict(found.comparison)
     else:
         _show_study(history, found)
-    if found.corrected:
-        show_verdict(replace(found.corrected, answers=Answers(found.corrected.answers.margin)))
     if found.cost.calls:
         say(sentences.on_cost(found.cost))
     say(f"\n{_next(history)}")
@@ -73,6 +71,8 @@ def _show_search(history: History, found: SearchResult) -> None:
         say(f"In the search, {found.metric} went {moved}. That figure is optimistic.")
     for reference in found.references[:1]:
         say(sentences.on_reference(reference, found.metric))
+    for note in found.corrected.notes if found.corrected else ():
+        say(note)
     say(found.sentence, STYLES.get(found.conclusion or "", "bold"))
     for guard in found.answers.guards:
         say(on_guard(guard))
@@ -122,7 +122,9 @@ def _next(history: History) -> str:
     if history.finished:
         predicts = history.plan.single and "final" in search.info.extra_parts
         command = f"predict {folder} NEW_DATA" if predicts else f"export {folder}"
-        return f"Report: {history.ledger.folder / REPORT_FILE}\nNext: truegain {command}"
+        left = [str(history.ledger.folder / name) for name in winner_files(history)] if history.plan.single else []
+        winner = f"Winner: {', '.join(left)}\n" if left else ""
+        return f"{winner}Report: {history.ledger.folder / REPORT_FILE}\nNext: truegain {command}"
     if history.ledger.is_in_other_hands:
         return "The run is still going, in another process."
     if external.waiting(history):

@@ -73,7 +73,7 @@ class Outcome:
     # For the user, and never in a brief.
     files: Mapping[str, str] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
-    # Why it may not win although it has a score. A fixed phrase, shown with `errors`.
+    # Why it may not win, whatever its score. In the search it then needs none. A fixed phrase, shown with `errors`.
     barred: str | None = None
     confinement: str = "none"
     usage: Usage = Usage()

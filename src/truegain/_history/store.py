@@ -72,7 +72,8 @@ class Store:
             raise BadInput("A task's `evaluate` must return an Outcome, whose `items` is a DataFrame or None.")
         put = self.ledger.put
         scored = not outcome.error and outcome.score is not None and math.isfinite(outcome.score)
-        unscored = None if split.part == "final" else "its score is not a finite number"
+        needs_none = split.part == "final" or (split.part == "search" and outcome.barred and outcome.score is None)
+        unscored = None if needs_none else "its score is not a finite number"
         return Stored(
             candidate=candidate,
             split=split,

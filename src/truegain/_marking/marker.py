@@ -32,8 +32,10 @@ class NewestMarker:
         self.labels = labels if self.scoring in ("label", "choice") and len(labels) <= v1.MOST_LABELS else None
         self._members = v1.Marker(replace(options, scoring="set"), (), truths).key
         self._fields = Counter(name for each in truths for name in fields_in(each) or ())
-        self.fields = [name for name, _ in self._fields.most_common(MOST_FIELDS) if self.scoring == "fields"]
-        self.measures = [FIELD + name for name in self.fields]
+        self.fields: Sequence[str] = [
+            name for name, _ in self._fields.most_common(MOST_FIELDS) if self.scoring == "fields"
+        ]
+        self.measures: Sequence[str] = [FIELD + name for name in self.fields]
         distinct = set(truths) if self.scoring == "label" else set()
         self._spellings = defaultdict(set)
         for label in distinct:

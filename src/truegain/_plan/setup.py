@@ -38,6 +38,8 @@ def build(plan: Plan, context: Context) -> Setups:
         if name not in shipped_prompts():
             raise BadInput(f"There is no prompt {name!r}. {suggest(name, shipped_prompts())}")
         context.prompt(name)
+    for arm in plan.arms.values():
+        context.check_words(arm.instructions)
     setups = {}
     for task_name in plan.tasks:
         built: dict[str, BaseTask] = {}

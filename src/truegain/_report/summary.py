@@ -32,7 +32,6 @@ def summary(history: History, found: Result) -> str:
     spent = f"{counted(found.trials, 'trial')}, of which {found.failed} failed."
     parts = [
         f"## {prose(question(history))}",
-        f"**{prose(found.corrected.sentence)}**" if found.corrected else "",
         *_findings(history, found),
         "\n".join(f"- {prose(warning)}" for warning in found.warnings),
         f"{spent} {prose(sentences.on_cost(found.cost))}",
@@ -50,6 +49,7 @@ def _findings(history: History, found: Result) -> Iterable[str]:
 def _of_search(history: History, found: SearchResult) -> Iterator[str]:
     search = history.searches[0]
     yield f"**{prose(found.sentence)}**"
+    yield from map(prose, found.corrected.notes if found.corrected else ())
     yield from map(prose, sentences.on_checks(found.checks))
     yield markdown.table(
         [found.metric, "search (optimistic)", "holdout"],

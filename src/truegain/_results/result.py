@@ -52,7 +52,22 @@ def result(history: History) -> Result:
     )
     if history.plan.ab:
         return _ab(history, run, decision)
-    return _search(history, run, decision) if history.plan.single else _study(history, run, decision)
+    return _with_labels(_search(history, run, decision)) if history.plan.single else _study(history, run, decision)
+
+
+def _with_labels(found: SearchResult) -> SearchResult:
+    """Where people have corrected a judge, their verdict is the run's."""
+    if (verdict := found.corrected) is None:
+        return found
+    return replace(
+        found,
+        gain=verdict.gain,
+        confirmed=verdict.conclusion == "better",
+        conclusion=verdict.conclusion,
+        checks=verdict.checks,
+        units_needed=None,
+        sentence=verdict.sentence,
+    )
 
 
 def _ab(history: History, run: RunResult, decision: Decision) -> AbResult:
@@ -60,8 +75,8 @@ def _ab(history: History, run: RunResult, decision: Decision) -> AbResult:
     items = holdout_items(history, search) if run.finished else None
     return AbResult(
         **vars(run),
-        comparison=verdict_of(history, decision),
-        confirmed=decision.confirmed,
+        comparison=_standing(history, decision),
+        confirmed=run.corrected.conclusion == "better" if run.corrected else decision.confirmed,
         items_scored=0 if items is None else len(items),
         items_planned=search.info.repeats or search.info.holdout_items,
     )
@@ -174,12 +189,14 @@ def _target(history: History, search: Search) -> float | None:
 
 
 def as_verdict(history: History, found: Result) -> Verdict:
-    """For a gate or a summary. Where people have corrected a judge, their verdict counts."""
+    """For a gate or a summary."""
     if isinstance(found, StudyResult):
         raise BadInput("This run is a study, whose verdicts are on its hypotheses. A gate takes a search or an `ab`.")
-    judged = found.comparison if isinstance(found, AbResult) else _of_search(history, found)
-    return replace(found.corrected, changes=judged.changes) if found.corrected else judged
+    if isinstance(found, AbResult):
+        return found.comparison
+    return replace(_standing(history, recorded(history)), sentence=found.sentence)
 
 
-def _of_search(history: History, found: SearchResult) -> Verdict:
-    return replace(verdict_of(history, recorded(history)), sentence=found.sentence)
+def _standing(history: History, decision: Decision) -> Verdict:
+    judged = verdict_of(history, decision)
+    return replace(history.corrected, changes=judged.changes) if history.corrected else judged

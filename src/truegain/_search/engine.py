@@ -144,7 +144,7 @@ class Engine:
                 self.setups[search.task, search.arm].task.vet_baseline(self.history.store.outcome(outcome))
         elif share == 1 and not (outcome.error or outcome.barred):
             outcome = replace(outcome, barred=broken_guard(self.history, outcome, search.trials[0].outcome))
-        if share < 1 and not outcome.error:
+        if share < 1 and outcome.score is not None:
             outcome = replace(outcome, barred=f"dropped from the race after {share:.0%} of the items")
         placebo = None
         if self.plan.arms[search.arm].placebo:

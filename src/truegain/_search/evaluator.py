@@ -65,7 +65,7 @@ class Evaluator:
 
     def on_same_items(self, stored: Stored, baseline: Stored | None) -> Stored:
         """An outcome on other items than the baseline's is no score: it could have left out the hard ones."""
-        if stored.error or not baseline or stored.split.share < 1:
+        if stored.score is None or not baseline or stored.split.share < 1:
             return stored
         own, expected = self._history.store.items(stored), self._history.store.items(baseline)
         if expected is None or (own is not None and have_same_ids(own, expected)):

@@ -50,6 +50,7 @@ def start(
             files=dict(files or {}),
             replicates=plan.replicates,
             slices=plan.by,
+            candidates=[arm.candidate for arm in plan.arms.values()],
             sandbox=opened.enter_context(Sandbox(resources.workers)),
             rules=NEWEST,
         )
@@ -99,6 +100,7 @@ def from_copies(history: History) -> Iterator[Context]:
             prompts=dict(history.store.files(frozen.prompts)),
             sandbox=sandbox,
             rules=history.frozen.task_rules,
+            candidates=[arm.candidate for arm in history.plan.arms.values()],
         )
 
 

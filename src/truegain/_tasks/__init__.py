@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 TASKS = {
     "regression": "truegain._tasks.regression",
+    "prompt": "truegain._tasks.prompt",
     "harness": "truegain._tasks.harness",
     "analyst": "truegain._tasks.analyst",
     "command": "truegain._tasks.command",

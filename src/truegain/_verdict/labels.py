@@ -85,7 +85,8 @@ class Labels:
         """`is_drawn` says that truegain drew the items itself. `p_holm` is the effect's, among several."""
         effect = self.effect if p_holm is None else replace(self.effect, p=p_holm)
         agreement = [self._agreement(judged.old, "old"), self._agreement(judged.new, "new")]
-        checks = [*judged.checks, self._enough_labels()]
+        # People's scores are what the doubt about a judge asks for.
+        checks = [*(check for check in judged.checks if check.name != "judged_gain"), self._enough_labels()]
         notes = [
             f"People scored {len(self.people):,} of the {counted(len(self.old), 'item')}. The judge alone gives "
             f"a gain of {number(judged.gain.estimate, 3)} (p = {p_value(judged.gain.p)}).",

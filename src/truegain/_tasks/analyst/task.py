@@ -26,6 +26,7 @@ from truegain._tasks.frozen_model.contract import contract
 from truegain._tasks.frozen_model.options import FrozenOptions
 from truegain._tasks.frozen_model.session import Session
 from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.model import ModelUnderTest
 from truegain._tasks.labelled.outcome import MEASURES, answered
 from truegain._tasks.labelled.parts import INDEX
 from truegain._tasks.labelled.trace import Trace, draw_of
@@ -56,7 +57,8 @@ class AnalystTask(BaseTask):
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = chosen = AnalystOptions.parse(options, "The analyst task")
         self._sandbox, self._rules = context.sandbox, context.rules
-        self._client, self._template = context.models.client(chosen.spec), context.prompt("analyst")
+        context.check_words(chosen.instructions)
+        self._model, self._template = ModelUnderTest(chosen, context.models), context.prompt("analyst")
         own = chosen.cards and (list(own_cards(chosen.cards, context)), list[str]())
         cards, warnings = own or shipped_cards(chosen.only, chosen.per_template)
         self._cards = {card.id: card for card in cards}
@@ -86,7 +88,7 @@ class AnalystTask(BaseTask):
         try:
             for learn, score in self._folds(split):
                 sessions.append(
-                    Session(self._sandbox, source, given, self._options, self._client, draw_of(split), self._agent)
+                    Session(self._sandbox, source, given, self._options, self._model, draw_of(split), self._agent)
                 )
                 sessions[-1].learn(self._of(learn), self._mark)
                 sessions[-1].answer(self._of(score), turn)
@@ -95,7 +97,7 @@ class AnalystTask(BaseTask):
         items = [item for session in sessions for item in session.items]
         traces = [trace for session in sessions for trace in session.traces]
         marks = [Mark(self._mark(trace.answer, item)) for item, trace in zip(items, traces, strict=True)]
-        found = outcome.with_memory(answered(items, traces, marks), sessions, source)
+        found = outcome.with_memory(answered(items, traces, marks), sessions, source, self._rules)
         assert found.items is not None
         topics, steps = [self._cards[item.id].topic for item in items], [trace.steps for trace in traces]
         return replace(found, items=found.items.assign(topic=topics, template=[i.unit for i in items], steps=steps))
@@ -130,7 +132,7 @@ class AnalystTask(BaseTask):
         )
         limits = Limits(options.timeout, options.memory_mb)
         table = self._cards[item.id].problem.table
-        return react.solve(self._sandbox, self._client, prompt, table, trace, limits, options.max_steps)
+        return react.solve(self._sandbox, self._model.usual, prompt, table, trace, limits, options.max_steps)
 
     def _describe(self, cards: list[Card], warnings: list[str]) -> TaskInfo:
         held = sum(card.template in self._held for card in cards)

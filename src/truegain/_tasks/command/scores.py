@@ -9,6 +9,7 @@ from truegain._options import Json
 
 MAX_FEEDBACK_CHARACTERS = 100_000
 MOST_KEYS, MOST_CHARACTERS = 50, 2_000
+CLASSES = ("prediction", "truth")  # an item with both needs no score
 _RESERVED = ("id", "unit", "score", "feedback", "error", "mishap", "seen", "fold")
 
 
@@ -63,6 +64,11 @@ def read_scores(output: str) -> Printed:
     return Printed(sum(scores) / len(scores), rows, "\n".join(feedback)[:MAX_FEEDBACK_CHARACTERS], beside, measures)
 
 
+def as_class(value: object) -> str:
+    """1, 1.0 and "1" are one class."""
+    return f"{float(value):.15g}" if isinstance(value, int | float) and abs(value) < 1e100 else str(value)
+
+
 def _others(record: Json) -> dict[str, float | str]:
     found: dict[str, float | str] = {}
     for name, value in record.items():
@@ -84,6 +90,8 @@ def _record(line: str) -> Json | None:
 
 
 def _score(record: Json) -> float:
+    if "score" not in record and all(name in record for name in CLASSES):
+        return float(as_class(record["prediction"]) == as_class(record["truth"]))
     try:
         score = float(record["score"])
     except (KeyError, TypeError, ValueError, OverflowError):

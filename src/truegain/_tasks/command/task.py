@@ -17,12 +17,14 @@ from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Split, 
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput, Outage
 from truegain._llm.secrets import distinctive, redact, secrets_in
+from truegain._metrics import MacroF1
 from truegain._options import Json, OneOrMore, Options
 from truegain._sandbox import TRY_LATER
-from truegain._tasks.command.scores import Unreadable, read_scores
+from truegain._tasks.command.scores import CLASSES, Unreadable, as_class, read_scores
 from truegain._tasks.command.views import DRAWS_ITEMS, OVERALL
 
 OUTPUT_CHARACTERS = 20_000
+MACRO_F1 = ("macrof1", "f1macro")
 PLACEHOLDERS = ("{file}", "{split}", "{seed}", "{python}")
 
 
@@ -54,11 +56,13 @@ class CommandTask(BaseTask):
                 raise BadInput(f"The command must hold {needed}, or it cannot tell what to score.")
         for name in chosen.frozen:
             context.file(name)
+        context.check_words(chosen.instructions)
+        is_f1 = context.rules > 1 and chosen.items and re.sub(r"[\W_]", "", chosen.metric.lower()) in MACRO_F1
         self.identity = f"{Path(chosen.file).name}: {chosen.command}"
         self.info = TaskInfo(
             instructions=chosen.instructions or f"Improve {Path(chosen.file).name}. A command scores it.",
             baseline=context.text(chosen.file),
-            metric=Metric(chosen.metric, chosen.minimise),
+            metric=(MacroF1 if is_f1 else Metric)(chosen.metric, chosen.minimise),
             search_items=chosen.items or 1,
             holdout_items=chosen.items or 0,
             kinds=("scores", "errors", "output", "feedback"),
@@ -95,6 +99,9 @@ class CommandTask(BaseTask):
             for each in items
         ]
         table = pd.DataFrame(rows) if rows else None
+        if table is not None and isinstance(self.info.metric, MacroF1):
+            table = table.assign(**{name: table[name].map(as_class) for name in CLASSES if name in table})
+            score = self.info.metric.score(table)
         return Outcome(score, items=table, metrics=measures, evidence=tuple(evidence), files=files)
 
     def diagnostics(self) -> Json:

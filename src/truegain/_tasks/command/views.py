@@ -49,7 +49,7 @@ def _items_make_score(metric: str, mean: float, overall: float) -> Check:
     if any(math.isclose(scale * mean, overall, rel_tol=1e-3, abs_tol=slack) for scale in (1, 100)):
         return Check("items_make_score", "passed", "The items make the reported score.")
     message = (
-        f"The command's last line gives {number(overall)}, and its items' mean is {number(mean)}. The two disagree, "
-        f"and what was tested under the name {metric} is the mean. Print items whose mean is your score."
+        f"The command's last line gives {number(overall)}, and its items make {number(mean)}. The two disagree, "
+        f"and the items are what was tested under the name {metric}. Print items whose mean is your score."
     )
     return Check("items_make_score", "doubt", message)

@@ -10,7 +10,9 @@ def contract(options: FrozenOptions) -> str:
     }
     return (
         "The file's last top-level class with `predict(input) -> (answer, metadata)` and `learn_from_batch(results)` "
-        "is built as `Harness(llm, task)`. `llm(prompt) -> str` calls the model, and `task` is a dict with "
+        "is built as `Harness(llm, task)`. `llm(prompt, schema=None, draw=None) -> str` calls the model. A prompt is "
+        "text or a list of messages with `role` and `content`, a JSON schema shapes the reply, and each `draw`, such "
+        "as 0, 1 or 2, is another sampled reply. `task` is a dict with "
         "`instructions` and `labels` (a list, or None). A result is a dict with `input`, `ground_truth`, `prediction` "
         f"and `was_correct`. {learning[options.learning]} `get_state()` must return all its memory as a string, and "
         "`set_state(text)` restore it: each scored item is answered by a fresh copy of that state. It may call the "

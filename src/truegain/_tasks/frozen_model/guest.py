@@ -18,8 +18,11 @@ branches: list[tuple[int, str, bool]] = []  # each one's line and kind, and whet
 ran: mmap.mmap  # a byte for each branch, shared with the forks that answer the items
 
 
-def llm(prompt: str) -> str:
-    return cast(str, _asked({"prompt": prompt}))
+def llm(prompt: str | list[dict[str, str]], schema: Json | None = None, draw: object = None) -> str:
+    if not isinstance(prompt, str | list | tuple) or not isinstance(schema, dict | None):
+        raise TypeError("the model takes text or a list of messages, and a schema is a dict")
+    request = {"prompt": json.dumps(prompt), "schema": json.dumps(schema), "draw": "" if draw is None else repr(draw)}
+    return cast(str, _asked(request))
 
 
 def agent(input: str, advice: str = "") -> Json:
@@ -80,6 +83,10 @@ def unsaved() -> bytes:
     filled = {name: value for name, value in own.items() if isinstance(value, list | dict | set | str) and value}
     lost = {name: value for name, value in filled.items() if getattr(restored, name, None) in (None, type(value)())}
     return json.dumps(_plain(lost, 0)).encode()
+
+
+def class_name() -> str:
+    return type(harness).__name__
 
 
 def coverage() -> list[tuple[int, str, bool, bool]]:

@@ -1,10 +1,12 @@
 """The dead-mechanism check: code that never ran, and memory that stayed empty or was never shown."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from truegain._tasks.frozen_model.session import Session
+from truegain._tasks.frozen_model.excuses import Excuses
+from truegain._tasks.frozen_model.session import NONSENSE, Session
+from truegain._tasks.labelled.item import Item
 from truegain._tasks.labelled.trace import Trace
 
 Path = tuple[str, ...]  # the keys that lead to a part
@@ -13,17 +15,43 @@ DEAD = "Dead mechanism:"
 SNIPPET = 20  # characters by which a text is known in a prompt, which may have shortened it
 SAMPLE = 400  # texts of one part that are looked for
 MOST_PROMPT_CHARACTERS = 3_000_000
+FEW_REPLAYED, MOST_REPLAYED = 5, 300  # items
+NEARLY_ALL = 0.95  # of the score
 
 
-def check(sessions: Sequence[Session]) -> tuple[list[str], str]:
+def check(sessions: Sequence[Session], excuses: Excuses, idle_model: str | None) -> tuple[list[str], str]:
     """The warnings, and the fuller account for the proposer. What is alive in any session is alive."""
     never = sorted(key for key in sessions[0].branches if not any(each.branches.get(key) for each in sessions))
-    found = [list(_dead_memory(session)) for session in sessions]
+    never = [key for key in never if key[0] not in excuses.lines]
+    found = [[] if excuses.has_no_memory else list(_dead_memory(each, excuses)) for each in sessions]
     dead = [f"{DEAD} {finding}" for finding in found[0] if all(finding in each for each in found)][:10]
     if working := [str(line) for line, _, works in never if works]:
         dead.append(f"{DEAD} the code that starts on line {', '.join(working[:20])} never ran.")
+    dead += [idle_model] if idle_model else []
     listed = [f"The {kind} that starts on line {line} never ran." for line, kind, _ in never[:100]]
     return dead, "\n".join([*(dead or ["No dead mechanism was found."]), *listed]) + "\n"
+
+
+def idle_model(session: Session, mark: Callable[[str, Item], float]) -> str | None:
+    """A warning if the harness calls the model, and does about as well with nonsense for its replies."""
+    step = len(session.items) // MOST_REPLAYED + 1
+    items, traces = session.items[::step], session.traces[::step]
+    calls = sum(len(trace.calls) for trace in traces) / len(traces)
+    score = sum(mark(trace.answer, item) for trace, item in zip(traces, items, strict=True)) / len(items)
+    if not (calls and score):
+        return None
+    answers: list[str] = []
+    for answer in session.answers_to_nonsense(items):
+        answers.append(answer)
+        if answers == [NONSENSE] * FEW_REPLAYED:  # it only passes the reply on, as most do
+            return None
+    without = sum(map(mark, answers, items)) / len(items)
+    if without < NEARLY_ALL * score:
+        return None
+    return (
+        f"{DEAD} the model hardly matters. With nonsense for its replies the harness scores {without:.3g}, "
+        f"and with the real ones {score:.3g}. You can drop the LLM, and save {calls:.2g} calls an item."
+    )
 
 
 def snippet(text: str) -> str:
@@ -34,12 +62,14 @@ def squeezed(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _dead_memory(session: Session) -> Iterator[str]:
+def _dead_memory(session: Session, excuses: Excuses) -> Iterator[str]:
     parts = {path: (before, after) for path, before, after in _parts(*session.parts, ())}
     texts = {path: set(_texts(after)) for path, (_, after) in parts.items()}
     scoring, learning = _shown(session.traces), _shown([session.learning])
     for path, (before, after) in parts.items():
         name = ".".join(path)[:60]
+        if path and path[-1] in excuses.parts:
+            continue
         if _is_empty(after):
             yield f"the memory's part {name!r} stayed empty."
         elif before != after and scoring:

@@ -1,7 +1,7 @@
 """What a harness adds to the outcome of its answers: its memory, its traces and its dead mechanisms."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pandas as pd
 from truegain._core.records import Evidence, Metric, Outcome, Usage
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.frozen_model import mechanisms
+from truegain._tasks.frozen_model.excuses import Excuses, excuses_in
 from truegain._tasks.frozen_model.session import Session
 from truegain._tasks.labelled import outcome
 from truegain._tasks.labelled.findings import DeadMechanisms
@@ -21,10 +22,12 @@ MOST_TRACES = 200
 MEMORY_SHOWN = 200_000
 
 
-def with_memory(found: Outcome, sessions: Sequence[Session], source: str) -> Outcome:
+def with_memory(
+    found: Outcome, sessions: Sequence[Session], source: str, rules: int, idle_model: str | None = None
+) -> Outcome:
     """`found` is the outcome of these sessions' answers."""
     state, learning = sessions[0].state, [trace for each in sessions for trace in (each.learning, each.marking)]
-    warnings, account = mechanisms.check(sessions)
+    warnings, account = mechanisms.check(sessions, excuses_in(source) if rules > 1 else Excuses(), idle_model)
     dead = DeadMechanisms(warnings=tuple(warnings))
     if _holds_items(source, [item for session in sessions for item in session.items]):
         warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
@@ -45,8 +48,8 @@ def with_memory(found: Outcome, sessions: Sequence[Session], source: str) -> Out
     )
 
 
-def learned(session: Session) -> Outcome:
-    return Outcome(files={"memory.json": session.state}, confinement=confinement(), usage=session.usage)
+def learned(session: Session, files: Mapping[str, str]) -> Outcome:
+    return Outcome(files={"memory.json": session.state, **files}, confinement=confinement(), usage=session.usage)
 
 
 def failed(sessions: Sequence[Session], fault: CandidateFault) -> Outcome:

@@ -4,23 +4,25 @@ import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from truegain._core.records import Usage
-from truegain._llm import Client, PromptTooLong
+from truegain._llm import PromptTooLong
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.frozen_model.options import FrozenOptions
+from truegain._tasks.frozen_model.requests import MAX_PROMPT_CHARACTERS, TOO_LONG, Refused, read_request
 from truegain._tasks.labelled.item import Item
-from truegain._tasks.labelled.trace import Trace, for_rollout
+from truegain._tasks.labelled.model import ModelUnderTest
+from truegain._tasks.labelled.trace import Trace, for_rollout, text_of
 
 DRIVER = Path(__file__).with_name("guest.py")
-MAX_PROMPT_CHARACTERS = 4_000_000
 MOST_DEATHS = 3  # items that may end the harness's process before the whole trial fails
 MOST_GUESTS = 64
+NONSENSE = "zqxv wkjp"
 _UNREADABLE = "sent a message that cannot be read"
 
 
@@ -44,12 +46,12 @@ class Session:
         source: str,
         task: Json,
         options: FrozenOptions,
-        client: Client,
+        model: ModelUnderTest,
         draw: str,
         agent: Agent | None = None,
     ) -> None:
         self._source, self._task, self._options = source, task | {"has_agent": bool(agent)}, options
-        self._client, self._draw, self._agent = client, draw, agent
+        self._model, self._draw, self._agent = model, draw, agent
         self._sandbox, self._limits = sandbox, Limits(options.timeout, options.memory_mb)
         self._turns = threading.local()
         self.learning, self.marking = Trace(draw), Trace(draw)  # the second has a judge's calls while learning
@@ -59,7 +61,7 @@ class Session:
         self.state = ""
         self.parts: tuple[Any, Any] = ({}, {})  # of the memory, before learning and after
         self.branches: dict[tuple[int, str, bool], bool] = {}  # whether each one ran
-        self.output = ""
+        self.output = self.class_name = ""
 
     @property
     def usage(self) -> Usage:
@@ -79,6 +81,7 @@ class Session:
                     case _:
                         raise CandidateFault(_UNREADABLE)
                 self._note_coverage(guest)
+                self.class_name = str(self._call(guest.call, self.learning, [], "class_name"))
                 self.unsaved = _json(self._call(guest.call, self.learning, [], "unsaved"))
             finally:
                 self.output = guest.output
@@ -87,7 +90,7 @@ class Session:
         """An item that fails is wrong. The trial fails if all do, or if several end the process."""
         self.items, self.traces = items, [for_rollout(self._draw, item.rollout) for item in items]
         waiting, stop = iter(list(zip(items, self.traces, strict=True))), threading.Event()
-        count = min(self._client.spec.concurrency, MOST_GUESTS, len(items))
+        count = min(self._options.concurrency, MOST_GUESTS, len(items))
         pool = ThreadPoolExecutor(count)
         try:
             workers = [pool.submit(self._work, waiting, stop, turn) for _ in range(count)]
@@ -103,20 +106,45 @@ class Session:
 
     def changes_with(self, state: str) -> bool:
         """Whether another state changes a prompt or an answer, on a few items. The model is not called."""
-        replies = {prompt: reply for trace in self.traces for prompt, reply in trace.calls}
+        answered = [pair for pair in zip(self.items, self.traces, strict=True) if not pair[1].fault]
+        calls: list[tuple[str, str]] = []
 
         def replay(request: Any) -> Json:
-            if not isinstance(request, dict) or str(request.get("prompt")) not in replies:
-                raise CandidateFault("asked something else")
-            return {"reply": replies[request["prompt"]]}
+            match request:
+                case {"prompt": str(prompt), "schema": str(schema), "draw": str(draw)}:
+                    asked = text_of(read_request(prompt, schema, draw).prompt)
+                    if call := next((each for each in calls if each[0] == asked), None):
+                        calls.remove(call)
+                        return {"reply": call[1]}
+            raise CandidateFault("asked something else")
 
-        answered = [pair for pair in zip(self.items, self.traces, strict=True) if not pair[1].fault]
         try:
             with self._sandbox.spawn(DRIVER, self._source, self._limits, replay) as guest:
                 guest.call("build", given=self._task, state=state)
-                return any(guest.call("predict", input=item.input) != trace.answer for item, trace in answered[:20])
-        except CandidateFault:
+                for item, trace in answered[:20]:
+                    calls[:] = trace.calls
+                    if guest.call("predict", input=item.input) != trace.answer:
+                        return True
+        except (CandidateFault, Refused):
             return True
+        return False
+
+    def answers_to_nonsense(self, items: Sequence[Item]) -> Iterator[str]:
+        """What it answers if every reply is nonsense. They end at its first fault. The model is not called."""
+        left = 0
+
+        def babble(request: Any) -> Json:
+            nonlocal left
+            if (left := left - 1) < 0:
+                raise CandidateFault("kept asking")
+            return {"reply": NONSENSE}
+
+        with suppress(CandidateFault), self._sandbox.spawn(DRIVER, self._source, self._limits, babble) as guest:
+            left = self._options.max_calls
+            guest.call("build", given=self._task, state=self.state)
+            for item in items:
+                left = self._options.max_calls
+                yield str(guest.call_in_copy("predict", input=item.input))
 
     def _work(self, waiting: Iterator[tuple[Item, Trace]], stop: threading.Event, turn: Callable[[], None]) -> None:
         try:
@@ -175,15 +203,16 @@ class Session:
             raise CandidateFault(f"passed the cap of {self._options.max_calls} model calls for an item")
         try:
             match request:
-                case {"prompt": str(text)} | {"advice": str(text)} if len(text) > MAX_PROMPT_CHARACTERS:
-                    return {"refused": f"A prompt is limited to {MAX_PROMPT_CHARACTERS:,} characters."}
-                case {"prompt": str(prompt)}:
-                    return {"reply": turn.trace.ask(self._client, prompt)}
+                case {"prompt": str(prompt), "schema": str(schema), "draw": str(draw)}:
+                    client = self._model.sampling if draw else self._model.usual
+                    return {"reply": turn.trace.ask(client, *read_request(prompt, schema, draw))}
+                case {"advice": str(text)} if len(text) > MAX_PROMPT_CHARACTERS:
+                    raise Refused(TOO_LONG)
                 case {"input": str(text), "advice": str(advice)} if self._agent:
                     item = next((item for item in turn.items if item.input == text), None)
                     refusal = {"refused": "The agent works only on the inputs of this call."}
                     return {"reply": self._agent(item, advice, turn.trace)} if item else refusal
-        except PromptTooLong as error:
+        except (PromptTooLong, Refused) as error:
             return {"refused": str(error)}
         raise CandidateFault(_UNREADABLE)
 

@@ -13,7 +13,7 @@ from truegain._drawing import LIGHT, Figure, Table, legend, styles
 
 
 class FrozenModelViews(Views):
-    learned = ("memory.json",)
+    learned: tuple[str, ...] = ("memory.json",)
     shown = ("mechanisms.txt",)
 
     def study_panels(self, arms: Mapping[str, Sequence[Findings]]) -> Iterator[Figure | Table]:

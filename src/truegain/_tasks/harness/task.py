@@ -14,17 +14,20 @@ from truegain._errors import BadInput
 from truegain._options import Json, Options
 from truegain._sandbox import CandidateFault
 from truegain._tables import read_table
-from truegain._tasks.frozen_model import outcome
+from truegain._tasks.frozen_model import mechanisms, outcome
 from truegain._tasks.frozen_model.contract import contract
+from truegain._tasks.frozen_model.excuses import excuses_in
 from truegain._tasks.frozen_model.session import DRIVER, Session
 from truegain._tasks.harness import v1
 from truegain._tasks.harness.builtin import MechanismProposer
 from truegain._tasks.harness.candidates import harnesses
 from truegain._tasks.harness.cues import read_cues
-from truegain._tasks.harness.learning import may_learn
+from truegain._tasks.harness.footer import with_footer, without_footer
 from truegain._tasks.harness.options import HarnessOptions
 from truegain._tasks.harness.prompt_contents import prompt_contents
-from truegain._tasks.labelled.task import LabelledTask
+from truegain._tasks.harness.views import WINNER_FILE
+from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.task import LabelledTask, starter_items
 from truegain._tasks.labelled.trace import draw_of
 
 DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answer alone."
@@ -37,11 +40,15 @@ class HarnessTask(LabelledTask):
         self._options = chosen = HarnessOptions.parse(options, "The harness task")
         self._sandbox = context.sandbox
         self._sandbox.warm(DRIVER)
-        self._client = context.models.client(chosen.sampling_spec if chosen.rollouts > 1 else chosen.spec)
-        super().__init__(chosen, context, chosen.spec)
+        context.check_words(chosen.instructions)
+        super().__init__(chosen, context, chosen)
+
+    def candidate(self, text: str) -> Candidate:
+        return super().candidate(without_footer(text))
 
     def learns(self, candidate: Candidate) -> bool:
-        return may_learn(candidate.text)
+        is_baseline = candidate.text == self.info.baseline  # which takes the items for its subclasses, and shows none
+        return not (is_baseline or excuses_in(candidate.text).has_no_memory)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         Options.parse(options, "The built-in proposer")
@@ -49,14 +56,22 @@ class HarnessTask(LabelledTask):
 
     def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
         session, train, items = self._session(candidate.text, split), self.training(split), self.items_of(split)
+
+        def mark(answer: str, item: Item) -> float:
+            return self.examiner.mark(answer, item, session.marking).score
+
         try:
-            session.learn(train, lambda answer, item: self.examiner.mark(answer, item, session.marking).score)
+            session.learn(train, mark)
             if split.part == "final":
-                return outcome.learned(session)
+                runnable = with_footer(candidate.text, session.class_name, self._given, self.model.server)
+                return outcome.learned(session, {WINNER_FILE: runnable} if self.rules > 1 else {})
             session.answer(items, turn)
         except CandidateFault as fault:
             return outcome.failed([session], fault)
-        found = outcome.with_memory(self.scored(items, session.traces, split, turn), [session], candidate.text)
+        found = self.scored(items, session.traces, split, turn)
+        # Where a model marks the answers, that would cost calls.
+        idle = mechanisms.idle_model(session, mark) if self.rules > 1 and not self.examiner.calls_a_model else None
+        found = outcome.with_memory(found, [session], candidate.text, self.rules, idle)
         marker = self.examiner.marker
         if split.part == "holdout" and marker.labels and found.items is not None:
             return replace(found, items=found.items.join(prompt_contents(session, train, items, marker)))
@@ -100,7 +115,7 @@ class HarnessTask(LabelledTask):
         return {"instructions": instructions, "labels": self.examiner.marker.labels}
 
     def _session(self, source: str, split: Split) -> Session:
-        return Session(self._sandbox, source, self._given, self._options, self._client, draw_of(split))
+        return Session(self._sandbox, source, self._given, self._options, self.model, draw_of(split))
 
 
 TASK = HarnessTask
@@ -108,6 +123,5 @@ TASK = HarnessTask
 
 def starter() -> dict[str, str]:
     """What `init` writes beside the study file."""
-    return {"candidate.py": harnesses()["knn_top6"]} | {
-        f"systems/{name}.py": text for name, text in harnesses().items()
-    }
+    systems = {f"systems/{name}.py": text for name, text in harnesses().items()}
+    return starter_items() | {"candidate.py": harnesses()["knn_top6"]} | systems

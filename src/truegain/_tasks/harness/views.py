@@ -16,6 +16,7 @@ from truegain._tasks.frozen_model.views import FrozenModelViews, winners_items
 from truegain._tasks.labelled.views import LabelledViews
 from truegain._text import p_value, span
 
+WINNER_FILE = "best.py"
 HELD = "held_"  # begins the items' columns that say what a prompt held
 
 
@@ -29,6 +30,8 @@ class WrongAnswers:
 
 
 class HarnessViews(FrozenModelViews, LabelledViews):
+    learned = (*FrozenModelViews.learned, WINNER_FILE)  # which replaces the winner's bare text
+
     def arm_fields(self, replicates: Sequence[Findings]) -> Json:
         return {"wrong_answers": as_json(_wrong_answers(replicates))}
 

@@ -8,14 +8,14 @@ from truegain._context import Context
 from truegain._core.items import JUDGED, LENGTH, SECOND_JUDGE
 from truegain._core.records import Metric, Split
 from truegain._errors import BadInput
-from truegain._llm import Client, ModelSpec, Prompt
+from truegain._llm import Client, ModelSpec
 from truegain._marking import UNJUDGED, Judge, Mark, Marker, MarkingOptions, Scorer, marker_for
 from truegain._metrics import MacroF1
-from truegain._options import Json
 from truegain._tasks.labelled.item import Item
 from truegain._tasks.labelled.options import LabelledOptions
 from truegain._tasks.labelled.threads import for_each
 from truegain._tasks.labelled.trace import Trace, draw_of
+from truegain._tasks.labelled.unreadable import WANTED
 
 METRIC_NAMES = {"fields": "field_accuracy", "overlap": "word_f1", "judge": "judged_score"}
 
@@ -25,18 +25,16 @@ class Examiner:
 
     marker: Marker
 
-    def __init__(self, options: LabelledOptions, context: Context, model: ModelSpec | None) -> None:
+    def __init__(self, options: LabelledOptions, context: Context, model: ModelSpec) -> None:
         self._options, self._rules = options, context.rules
         self._scorer = Scorer(options.scorer, context) if options.scorer else None
-        self._judge = None
-        if options.is_judged:
-            self._judge = Judge(context.prompt("marker"), context.text(options.rubric) if options.rubric else "")
+        self._rubric = context.text(options.rubric) if options.rubric else ""
+        self._judge = Judge(context.prompt("marker"), self._rubric) if options.is_judged else None
         first, second = (_spec(each, model) for each in (options.judge, options.second_judge))
         if first and second and (first.model, first.endpoint) == (second.model, second.endpoint):
             raise BadInput("The second judge is the first, which the search learns to please. Name another model.")
-        self._first, self._second = (each and context.models.client(each) for each in (first or model, second))
-        if self.calls_a_model and not self._first:
-            raise BadInput("The scorer calls a model. Name one with --judge.")
+        self._first = context.models.client(first or model)
+        self._second = context.models.client(second) if second else None
         if self._second and not self.calls_a_model:
             raise BadInput("The scorer has no parameter `llm`, so a second judge would mark nothing.")
 
@@ -45,14 +43,24 @@ class Examiner:
         options = self._options
         scoring = "judge" if self._judge else options.scoring
         marking = MarkingOptions(scoring, options.separator, options.tolerance, has_scorer=bool(self._scorer))
-        truths = ([item.answer for item in items] for items in (training, known))
-        self.marker = marker_for(marking, *truths, rules=self._rules)
+        taught, all_known = ([item.answer for item in items] for items in (training, known))
+        self.marker = marker_for(marking, taught, all_known, self._rules)
         if options.metric == "macro_f1" and not self.marker.labels:
             raise BadInput(f"macro_f1 needs answers that are labels, and these are marked as {self.marker.scoring!r}.")
 
     @property
     def calls_a_model(self) -> bool:
         return bool(self._judge or (self._scorer and self._scorer.calls_a_model))
+
+    @property
+    def description(self) -> str:
+        """For a proposer."""
+        if self._scorer:
+            return "A program of the user's marks each reply."
+        if self._judge:
+            return "A judge marks each reply." + (f" Its rubric is:\n\n{self._rubric.strip()}" if self._rubric else "")
+        wanted = WANTED.get(self.marker.scoring, "answer")
+        return f"A reply is marked by the {wanted} that it gives, alone or on a last line `Answer: ...`."
 
     @property
     def metric(self) -> Metric:
@@ -72,7 +80,7 @@ class Examiner:
         """`calls` gets those that marking makes."""
         if not answer.strip():
             return replace(self.marker.mark(answer, item.answer, item.input), score=0.0, is_readable=False)
-        ask = partial(_ask, calls, judge or self._first)
+        ask = partial(calls.ask, judge or self._first)
         if self._scorer:
             return self._scorer.mark(answer, item.answer, item.row, ask)
         if self._judge:
@@ -84,7 +92,7 @@ class Examiner:
     ) -> tuple[list[Mark], list[Trace]]:
         """The marks, and the calls that they took. The same answer gets the same mark, whoever gave it."""
         jobs = [(answer, item, Trace(draw_of(split))) for answer, item in zip(answers, items, strict=True)]
-        if not (self.calls_a_model and self._first):
+        if not self.calls_a_model:
             return [self.mark(*job) for job in jobs], []
         marks = for_each(lambda job: self._judged(*job, split), jobs, self._first.spec.concurrency, turn)
         if len(unjudged := [mark for mark in marks if mark.mishap == UNJUDGED]) > len(marks) / 2:
@@ -104,16 +112,11 @@ class Examiner:
         return replace(mark, measures=measures | {SECOND_JUDGE: second.score}, mishap=mark.mishap or second.mishap)
 
 
-def _ask(calls: Trace, client: Client | None, prompt: Prompt, schema: Json | None = None) -> str:
-    assert client
-    return calls.ask(client, prompt, schema)
-
-
-def _spec(named: ModelSpec | str | None, model: ModelSpec | None) -> ModelSpec | None:
+def _spec(named: ModelSpec | str | None, model: ModelSpec) -> ModelSpec | None:
     if named is None:
         return None
     own = {"model": named} if isinstance(named, str) else named.model_dump(exclude_unset=True)
     server = {}
-    if model and model.base_url and own.get("base_url", model.base_url) == model.base_url:
+    if model.base_url and own.get("base_url", model.base_url) == model.base_url:
         server = model.model_dump(include={"base_url", "api", "key_env", "concurrency", "retry_seconds"})
     return ModelSpec.parse({"temperature": 0.0} | server | own, "The judge")

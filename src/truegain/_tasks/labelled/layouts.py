@@ -120,6 +120,16 @@ def layout_of(table: pd.DataFrame, options: LabelledOptions, rules: int) -> tupl
     return _with_options(layout, table, lists[0]) if len(lists) == 1 else (layout, [])
 
 
+def inputs_with(mentioned: Sequence[str], table: pd.DataFrame, options: LabelledOptions) -> list[str]:
+    """The inputs, with each of these names that is a column. In the file's order, so that no item changes sides."""
+    found = [field_named(table, name, "input") for name in mentioned if matches(_path(table, name)[0], table)]
+    target = options.target and field_named(table, options.target, "target") if found else None
+    if not (found := [name for name in found if name != target]):
+        return options.input
+    names = {*found, *(field_named(table, name, "input") for name in options.input)}
+    return sorted(names, key=lambda name: (list(table).index(_path(table, name)[0]), name))
+
+
 def texts(table: pd.DataFrame, name: str, role: str) -> list[str]:
     """A column's cells, or those of a field within it, such as `answers.text`."""
     top, path = _path(table, name)

@@ -8,7 +8,6 @@ from truegain._llm import ModelSpec
 from truegain._options import OneOrMore, Options, Share
 
 Scoring = Literal["label", "exact", "set", "number", "choice", "any", "fields", "overlap", "judge"]
-SAMPLING_TEMPERATURE = 1.0
 
 
 class FrozenModel(ModelSpec):
@@ -19,13 +18,6 @@ class FrozenModel(ModelSpec):
     @property
     def spec(self) -> ModelSpec:
         return ModelSpec.model_validate(self.model_dump(include=set(ModelSpec.model_fields)))
-
-    @property
-    def sampling_spec(self) -> ModelSpec:
-        """For answers that are meant to differ. A temperature that the user chose stands."""
-        if "temperature" in self.model_fields_set:
-            return self.spec
-        return self.spec.model_copy(update={"temperature": SAMPLING_TEMPERATURE})
 
 
 class LabelledOptions(Options):

@@ -13,7 +13,7 @@ from truegain._errors import BadInput
 from truegain._tables import read_tables
 from truegain._tasks.labelled import splitting, v1
 from truegain._tasks.labelled.item import Item
-from truegain._tasks.labelled.layouts import Layout, layout_of, texts
+from truegain._tasks.labelled.layouts import Layout, inputs_with, layout_of, texts
 from truegain._tasks.labelled.options import LabelledOptions
 from truegain._text import counted
 
@@ -32,8 +32,9 @@ class Splits:
     warnings: list[str]
 
 
-def read_splits(options: LabelledOptions, context: Context) -> Splits:
+def read_splits(options: LabelledOptions, context: Context, mentioned: Sequence[str] = ()) -> Splits:
     table = read_tables(map(context.data, options.data), text=True, rules=context.rules)
+    options = options.model_copy(update={"input": inputs_with(mentioned, table, options)})
     layout, warnings = layout_of(table, options, context.rules)
     rules = v1 if context.rules == 1 else splitting
 

@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -13,12 +14,12 @@ from truegain._core.hashing import seed_from
 from truegain._core.records import Outcome, Split, TaskInfo, Usage
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput
-from truegain._llm import ModelSpec
 from truegain._marking import Mark
 from truegain._tasks.labelled import evidence, outcome, unreadable
 from truegain._tasks.labelled.examiner import Examiner
 from truegain._tasks.labelled.item import Item
-from truegain._tasks.labelled.options import LabelledOptions
+from truegain._tasks.labelled.model import ModelUnderTest
+from truegain._tasks.labelled.options import FrozenModel, LabelledOptions
 from truegain._tasks.labelled.reading import NO_HOLDOUT, Splits, read_splits, shuffled
 from truegain._tasks.labelled.splitting import hold_out, unit_of
 from truegain._tasks.labelled.trace import Trace
@@ -32,13 +33,17 @@ class LabelledTask(BaseTask):
     takes_turns = True
     instructed_in = "the prompt"  # where a user would ask for another form of answer
 
-    def __init__(self, options: LabelledOptions, context: Context, model: ModelSpec | None) -> None:
+    def __init__(
+        self, options: LabelledOptions, context: Context, model: FrozenModel, mentioned: Sequence[str] = ()
+    ) -> None:
+        """Any of the `mentioned` names that is a column is an input too."""
         if options.seeds and len(options.seeds) != context.replicates:
             count = len(options.seeds)
             raise BadInput(f"The task has {count} seeds, so the study needs replicates = {count}.")
         self._labelled, self.rules, self.slices = options, context.rules, context.slices
-        self.examiner = Examiner(options, context, model)
-        self._use(read_splits(options, context))
+        self.model = ModelUnderTest(model, context.models, always_samples=options.rollouts > 1)
+        self.examiner = Examiner(options, context, model.spec)
+        self._use(read_splits(options, context, mentioned))
 
     @abstractmethod
     def describe(self) -> TaskInfo:
@@ -125,6 +130,7 @@ class LabelledTask(BaseTask):
     def described(self, instructions: str, baseline: str, prompt_tokens: int, learning_calls: int = 0) -> TaskInfo:
         splits, rollouts = self.splits, self._labelled.rollouts
         calls = rollouts * len(splits.val or splits.test) * (1 + self.examiner.calls_a_model) + learning_calls
+        sampled = f"Each item is answered {rollouts} times at temperature {self.model.usual.spec.temperature}."
         return TaskInfo(
             instructions=instructions,
             baseline=baseline,
@@ -137,7 +143,7 @@ class LabelledTask(BaseTask):
             cost="input_tokens",
             can_race=True,
             likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
-            warnings=(*splits.warnings, *self.examiner.marker.assumptions),
+            warnings=(*splits.warnings, *self.examiner.marker.assumptions, *[sampled] * (rollouts > 1)),
         )
 
     def _use(self, splits: Splits) -> None:
@@ -155,6 +161,12 @@ class LabelledTask(BaseTask):
         if self._labelled.metric == "macro_f1":
             table[["prediction", "truth"]] = [mark.classes for mark in marks]
         return table
+
+
+def starter_items() -> dict[str, str]:
+    """The labelled set that `init` writes."""
+    path = Path(__file__).with_name("enquiries.csv")
+    return {path.name: path.read_text("utf-8")}
 
 
 def _leading(items: list[Item], share: float) -> list[Item]:

@@ -9,6 +9,8 @@ from truegain._llm import Client, ModelSpec, Prompt, Reply
 from truegain._options import Json
 from truegain._sandbox import CandidateFault
 
+ROLES = ("system", "developer", "user", "assistant")
+
 
 @dataclass
 class Trace:

@@ -11,7 +11,7 @@ from truegain._core.stored import Stored
 from truegain._history import Search, Trial
 from truegain._plan.plan import Hypothesis
 from truegain._stats import Effect, conclusion, look_level, verdict
-from truegain._verdict.checks import conditions, sample
+from truegain._verdict.checks import conditions, judging, sample
 from truegain._verdict.checks.matchup import Matchup
 from truegain._verdict.holdout import SearchFindings
 
@@ -27,6 +27,7 @@ CHECKS = (
     sample.enough_units,
     sample.independent_units,
     sample.look,
+    judging.judged_gain,
 )
 
 

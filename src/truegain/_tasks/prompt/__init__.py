@@ -1,0 +1,1 @@
+"""Keep the model frozen, and improve its prompt."""

@@ -1,0 +1,50 @@
+"""The user's own prompts. They name the input columns, and set what a proposal must keep."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+from truegain._context import Context
+from truegain._errors import BadInput
+from truegain._tasks.prompt.parts.filling import name_among
+from truegain._tasks.prompt.template import EXAMPLES, LABELS, Malformed, Template
+
+PLAIN_ENDING = ".txt"
+
+
+class Starts:
+    def __init__(self, context: Context) -> None:
+        self.by_name = {name: _read(name, context) for name in context.candidates if name}
+        self.by_text = {context.text(name): template for name, template in self.by_name.items()}
+        endings = [template.ending for template in self.by_name.values()]
+        if context.budget and len(set(endings)) > 1:
+            raise BadInput(f"The prompts to search from must have one ending, and they have: {', '.join(endings)}.")
+        self.ending = endings[0] if endings else PLAIN_ENDING
+
+    @property
+    def written(self) -> list[str]:
+        return [each for template in self.by_name.values() for each in template.written]
+
+    def stray_braces(self, columns: Sequence[str], target: str | None) -> Iterator[str]:
+        """A misspelt placeholder would turn the prompt into a system message, and nobody would see why it fails."""
+        known = {name.casefold(): name for name in (LABELS, EXAMPLES, *columns)}
+        for name, template in self.by_name.items():
+            for written in dict.fromkeys(template.written):
+                if not written.isidentifier() or name_among(written, [*known, target or ""]):
+                    continue
+                close = difflib.get_close_matches(written.casefold(), known, n=1, cutoff=0.8)
+                if close and not template.columns([known[close[0]]]):
+                    raise BadInput(
+                        f"{name} holds {{{written}}}, which is no column. Did you mean {{{known[close[0]]}}}?"
+                    )
+                yield f"{name} holds {{{written}}}, which is no column of the data, so it is sent as it stands."
+
+
+def _read(name: str, context: Context) -> Template:
+    ending = PurePath(name).suffix or PLAIN_ENDING
+    if ending == ".py":
+        raise BadInput(f"{name} is code, and a prompt is text or a list of messages. Did you mean --task harness?")
+    try:
+        return Template.read(context.text(name), ending)
+    except Malformed as flaw:
+        raise BadInput(f"The prompt {name} {flaw}.") from None

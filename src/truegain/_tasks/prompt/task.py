@@ -1,0 +1,231 @@
+"""The prompt task: labelled items, a frozen model, and the words that it is asked in."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from truegain._context import Context, render
+from truegain._core.candidate import Candidate
+from truegain._core.records import Outcome, Proposer, Split, TaskInfo
+from truegain._errors import BadInput
+from truegain._llm import PromptTooLong
+from truegain._options import Json, Options
+from truegain._sandbox import CandidateFault, outcome_of
+from truegain._tables import read_table
+from truegain._tasks.labelled import evidence
+from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.layouts import Chat, Named
+from truegain._tasks.labelled.parts import CALLING, INDEX
+from truegain._tasks.labelled.task import LabelledTask, starter_items
+from truegain._tasks.labelled.threads import for_each
+from truegain._tasks.labelled.trace import Trace, draw_of, for_rollout
+from truegain._tasks.prompt.builtin import RecipeProposer
+from truegain._tasks.prompt.copies import copied
+from truegain._tasks.prompt.options import PromptOptions
+from truegain._tasks.prompt.parts.filling import Filler
+from truegain._tasks.prompt.starts import Starts
+from truegain._tasks.prompt.template import EXAMPLES, LABELS, Malformed, Template
+from truegain._tasks.prompt.views import DIFF, MEMORY, RUNNER
+from truegain._tasks.shipped import joined
+from truegain._text import counted
+
+PARTS = Path(__file__).with_name("parts")
+RUNNER_HEAD = '''"""Runs the winning prompt with no truegain: python run_prompt.py "an input"
+
+From Python, `TrainedPrompt().messages("an input")` is what to send to your own client.
+"""
+'''
+NO_CODE = "no code is run"
+MOST_OFFERED, MOST_OFFERED_CHARACTERS = 100, 1_500  # of the solved items that a proposer may write into a prompt
+
+
+class PromptTask(LabelledTask):
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        self._options = PromptOptions.parse(options, "The prompt task")
+        self._starts, self._rewriter = Starts(context), context.prompt("rewriter")
+        super().__init__(self._options, context, self._options, mentioned=self._starts.written)
+        for name, template in self._starts.by_name.items():
+            if flaw := self._unfillable(template):
+                raise BadInput(f"The prompt {name} {flaw}.")
+
+    def learns(self, candidate: Candidate) -> bool:
+        return self._template(candidate).uses(EXAMPLES, self._columns)
+
+    def builtin(self, options: Mapping[str, Any]) -> Proposer:
+        Options.parse(options, "The built-in proposer")
+        return RecipeProposer()
+
+    def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
+        return replace(self._evaluate(candidate, split, turn), confinement=NO_CODE)
+
+    def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
+        template = self._template(winner)
+        memory = json.loads(files[MEMORY]) if MEMORY in files else self._memory(template, Split())
+        items = self.splits.layout.questions(read_table(data, text=True, rules=self.rules))
+        traces = self._answer(template, memory, items, Split(), lambda: None)
+        if faults := [trace.fault for trace in traces if trace.fault]:
+            raise faults[0]
+        return self.predictions(items, traces)
+
+    def describe(self) -> TaskInfo:
+        marker, start = self.examiner.marker, self._own[0]
+        instructions = render(
+            self._rewriter,
+            items=len(self.splits.val),
+            marking=self.examiner.description,
+            is_list=start.is_list,
+            kept=[f"{{{name}}}" for name in self._columns if name in start.columns(self._columns)],
+            labels=marker.labels if LABELS in self._fillable else None,
+            examples=self._options.examples if EXAMPLES in self._fillable else 0,
+        )
+        sample = self.splits.val[:100] or self.splits.test[:100]
+        shown = 1 + self._options.examples * start.uses(EXAMPLES, self._columns)
+        characters = len(start.text) + shown * sum(len(item.input) for item in sample) // len(sample)
+        info = self.described(instructions, self._bare.text, prompt_tokens=characters // 4)
+        return replace(
+            info,
+            kinds=("scores", "errors", "output", "traces", "tokens"),
+            filename=f"prompt{self._starts.ending}",
+            facts={
+                "columns": self._columns,
+                "placeholders": self._fillable,
+                "scoring": marker.scoring,
+                "fields": list(marker.fields),
+                "solved": [[item.input, item.answer] for item in self._offered()],
+            },
+            extra_parts=("final",),
+            warnings=(*info.warnings, *self._starts.stray_braces(self._columns, self._options.target)),
+        )
+
+    def _evaluate(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
+        try:
+            template = self._template(candidate)
+        except Malformed as flaw:
+            return Outcome(error=f"it {flaw}")
+        if unfillable := self._unfillable(template):
+            return Outcome(error=f"it {unfillable}")
+        if split.part == "search" and template not in self._own and (bar := next(self._bars(template), None)):
+            return Outcome(barred=bar)
+        memory = self._memory(template, split)
+        if split.part == "final":
+            return Outcome(files=self._files(candidate, template, memory))
+        items = self.items_of(split)
+        traces = self._answer(template, memory, items, split, turn)
+        if len(faults := [trace.fault for trace in traces if trace.fault]) == len(items):
+            return outcome_of(faults[0])
+        found = self.scored(items, traces, split, turn)
+        assert found.items is not None
+        if split.part == "holdout":
+            quoted = set().union(*(copied(start, self.splits.test) for start in self._own))
+            found.items["seen"] |= found.items["input"].isin(quoted)
+        return replace(found, evidence=(*found.evidence, evidence.failures(found.items)))
+
+    def _answer(
+        self, template: Template, memory: Json, items: Sequence[Item], split: Split, turn: Callable[[], None]
+    ) -> list[Trace]:
+        filler = Filler(template.messages, memory["labels"], memory["examples"], memory["count"])
+
+        def answer(item: Item) -> Trace:
+            trace = for_rollout(draw_of(split), item.rollout)
+            try:
+                trace.answer = trace.ask(self.model.usual, filler.fill(item.cells, item.input, item.turns)).strip()
+            except PromptTooLong as error:
+                trace.fault = CandidateFault("was too long for the model", str(error), was_raised=True)
+            return trace
+
+        return for_each(answer, items, self._options.concurrency, turn)
+
+    def _bars(self, template: Template) -> Iterator[str]:
+        held = template.columns(self._columns)
+        losses = [
+            (start.columns(self._columns) or (set(self._columns) if held else set())) - held for start in self._own
+        ]
+        if all(losses):
+            yield f"it lacks the placeholder {{{min(losses[0])}}}"
+        scored, offered = self.splits.val, self._offered()
+        before = set().union(*(copied(start, scored, offered) for start in self._own))
+        if quoted := copied(template, scored, offered) - before:
+            yield f"it quotes {counted(len(quoted), 'item')} that it is scored on"
+
+    def _unfillable(self, template: Template) -> str | None:
+        target = self._options.target
+        if target and template.columns([target]) and target.casefold() not in self._fillable:
+            return f"holds {{{target}}}, which is the answer that the model is to give. Write it without braces"
+        if template.uses(LABELS, self._columns) and LABELS not in self._fillable:
+            return "holds {labels}, and the answers are no labels"
+        if template.uses(EXAMPLES, self._columns) and not any(item.answer for item in self._labelled_items):
+            return "holds {examples}, and no item has an answer to show"
+        return None
+
+    def _template(self, candidate: Candidate) -> Template:
+        return self._starts.by_text.get(candidate.text) or Template.read(candidate.text, self._starts.ending)
+
+    def _memory(self, template: Template, split: Split) -> Json:
+        shown = self.training(split) if template.uses(EXAMPLES, self._columns) else []
+        return {
+            "labels": self.examiner.marker.labels or [],
+            "count": self._options.examples,
+            "examples": [[item.input, item.answer] for item in shown if item.answer],
+        }
+
+    def _files(self, winner: Candidate, template: Template, memory: Json) -> dict[str, str]:
+        start = next(iter(self._starts.by_text), self._bare.text)
+        files = {DIFF: winner.diff(self.candidate(start)) + "\n"}
+        if not any(template.uses(name, self._columns) for name in (LABELS, EXAMPLES)):
+            return files
+        layout = self.splits.layout
+        settings = {
+            "prompt": f"best{self._starts.ending}",
+            "columns": self._columns,
+            "options": layout.options if isinstance(layout, Named) else None,
+            "server": self.model.server,
+        }
+        parts = [INDEX, CALLING, *(PARTS / f"{name}.py" for name in ("reading", "filling", "running"))]
+        return files | {MEMORY: json.dumps(settings | memory, ensure_ascii=False), RUNNER: joined(RUNNER_HEAD, parts)}
+
+    def _offered(self) -> list[Item]:
+        """A short solved item for each answer. None has braces that would be filled in."""
+        names = [*self._columns, LABELS, EXAMPLES, self._options.target or LABELS]
+        found: dict[str, Item] = {}
+        for item in self.training(Split())[: 100 * MOST_OFFERED]:
+            text = item.input + item.answer
+            if item.answer and len(text) <= MOST_OFFERED_CHARACTERS and not Template.read(text, "").columns(names):
+                found.setdefault(item.answer, item)
+        return list(found.values())[:MOST_OFFERED]
+
+    @property
+    def _labelled_items(self) -> list[Item]:
+        return self.splits.train or self.splits.val or self.splits.test
+
+    @property
+    def _columns(self) -> list[str]:
+        return list(self._labelled_items[0].cells)
+
+    @property
+    def _fillable(self) -> list[str]:
+        """Of `{labels}` and `{examples}`, those that have something to stand for."""
+        has = {LABELS: self.examiner.marker.labels, EXAMPLES: any(item.answer for item in self.splits.train)}
+        return [name for name in has if has[name] and name not in map(str.casefold, self._columns)]
+
+    @property
+    def _bare(self) -> Template:
+        """The input and no more, for a user who brings no prompt."""
+        lines = [f"{name}: {{{name}}}" if len(self._columns) > 1 else f"{{{name}}}" for name in self._columns]
+        content = "Reply to the last message." if isinstance(self.splits.layout, Chat) else "\n".join(lines)
+        return Template([{"role": "user", "content": content}], self._starts.ending)
+
+    @property
+    def _own(self) -> list[Template]:
+        return list(self._starts.by_name.values()) or [self._bare]
+
+
+TASK = PromptTask
+
+
+def starter() -> dict[str, str]:
+    """What `init` writes beside the study file."""
+    return starter_items()
