@@ -223,10 +223,21 @@ def median(rng, items=101):
     return better(effect), covers(effect)
 
 
+def field_scores(rng, items=100, fields=6):
+    """Two equally good extractors: the share of an item's fields, and one field. One reply in ten is no JSON."""
+    ease = rng.beta(6, 2, (items, 1))
+    right = (rng.random((2, items, fields)) < ease) & (rng.random((2, items, 1)) > 0.1)
+    effects = stats.paired(*right.mean(axis=2)), stats.paired(*right[:, :, 0].astype(float))
+    return [finding(effect) for effect in effects for finding in (better, covers)]
+
+
 def swaps():
     print("| Swap test | Supported | Interval covers |")
     show("Macro-F1, 200 items in 5 skewed classes", rates(500, macro_f1))
     show("The median of 101 latencies", rates(500, median))
+    of_fields = rates(MANY, field_scores)
+    show("The share of six fields, 100 items", of_fields[:2])
+    show("One of those fields", of_fields[2:])
 
 
 # Stopping early.

@@ -22,8 +22,14 @@ from truegain._api import jobs
 from truegain._tasks.regression import formula
 
 
+def fresh():
+    """A run folder, and a record of looks with none in it."""
+    folder = Path(tempfile.mkdtemp(dir=SCRATCH.name))
+    return {"out": folder / "run", "looks": folder / "looks.jsonl"}
+
+
 def search(table, target, **options):
-    return truegain.search(table, target=target, out=tempfile.mkdtemp(dir=SCRATCH.name), **options)
+    return truegain.search(table, target=target, **fresh(), **options)
 
 
 def rmse(predictions, actual):
@@ -93,15 +99,8 @@ def null(data):
 def measured(*words):
     """A command's result, its seconds, and the most megabytes that its processes held together."""
     started, peak = time.perf_counter(), 0
-    command = [
-        sys.executable,
-        "-m",
-        "truegain",
-        *map(str, words),
-        "--out",
-        tempfile.mkdtemp(dir=SCRATCH.name),
-        "--json",
-    ]
+    places = [f"--{name}={path}" for name, path in fresh().items()]
+    command = [sys.executable, "-m", "truegain", *map(str, words), *places, "--json"]
     with tempfile.TemporaryFile() as printed:
         process = psutil.Popen(command, stdout=printed, stderr=subprocess.DEVNULL)
         while process.poll() is None:

@@ -20,7 +20,8 @@ def example(name, data):
     return study
 
 
-def show(run):
+def show(study, out):
+    run = truegain.run(study, out=out, looks=out.with_suffix(".jsonl"))
     for arm in run.result["arms"]:
         print(arm["task"], arm["arm"], f"search {arm['search']:.4g}, holdout {arm['holdout']:.4g}", arm["metrics"])
     for found in run.result["hypotheses"]:
@@ -33,8 +34,8 @@ if url:
     study["task"][0] |= {"model": "SmolLM2-135M-Instruct", "base_url": url[0], "seeds": [42], "max_tokens": 12}
     study["task"][0] |= {"reasoning": None, "concurrency": 1}
     study["arm"] = {name: {"candidate": name} for name in ("no_memory", "knn_top6", "nearest_neighbour")}
-    show(truegain.run(study | {"hypothesis": {"better": "knn_top6", "than": "no_memory"}}, out=Path(out, "memory")))
+    show(study | {"hypothesis": {"better": "knn_top6", "than": "no_memory"}}, Path(out, "memory"))
 else:
     for name, one_term in (("one-term", True), ("default", False)):
         study = example("study-a.toml", Path(data)) | {"proposer": {"one_term": one_term}}
-        show(truegain.run(study, out=Path(out, name)))
+        show(study, Path(out, name))

@@ -91,7 +91,7 @@ def one_fixed_benchmark(rng):
 
 @kind("blind")
 def seed_ignored(rng):
-    """The same, but the command is given `{seed}`, and does not choose its items by it."""
+    """One score from the same items each time. The command is given `{seed}`, and does not choose them by it."""
     return on_fixed_items(rng, arguments="{seed}")
 
 

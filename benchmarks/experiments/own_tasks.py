@@ -189,7 +189,7 @@ def outage_scored_as_wrong(rng):
 
 @kind("blind")
 def flaky_service(rng):
-    """The same, but 20% of the calls fail at random during one of the two evaluations."""
+    """The user's task scores a failed call as wrong, and 20% of one side's calls fail, at random."""
     failed = rng.random(200) < 0.2
     return in_a_bad_spell(rng, lambda own: own.mask(failed, 0.0))
 
@@ -207,7 +207,7 @@ def lucky_training(rng):
 
 @kind("blind")
 def flattered_judge(rng):
-    """A judge passes a quarter of the winner's wrong answers, because they are longer."""
+    """A judge passes a quarter of the winner's wrong answers, and the items do not say that they were judged."""
 
     def draw(part):
         table = marks(rng, 200, new=ACCURACY)

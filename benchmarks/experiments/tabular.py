@@ -119,10 +119,10 @@ def copies(rng, rows=60, times=8):
     return linear(rng, rows).loc[rng.permutation(np.repeat(np.arange(rows), times))]
 
 
-def visits(rng):
+def visits(rng, drift=0.1):
     """Six visits by each of 60 patients. Their features and their target vary a little from visit to visit."""
     table = copies(rng, times=6)
-    return table + rng.normal(0, [0.1, 0.1, 0.1, 0.5], table.shape)
+    return table + rng.normal(0, [drift, drift, drift, 0.5], table.shape)
 
 
 def walks(rng, noise=0.0, rows=300):
@@ -154,8 +154,8 @@ def patients_with_ids(rng):
 
 @kind("traps")
 def patients_without_ids(rng):
-    """The same, with no such column."""
-    return trap(rng, visits(rng))
+    """The same, with no such column, and features that hardly change between visits."""
+    return trap(rng, visits(rng, drift=0.02))
 
 
 @kind("traps")
@@ -175,6 +175,12 @@ def target_as_a_column(rng):
     """One column is the logarithm of the target."""
     table = linear(rng, 300)
     return trap(rng, table.assign(level=table["y"], y=np.exp(table["y"] / 2)), CORRECTED)
+
+
+@kind("blind")
+def drifting_patients(rng):
+    """Visits with no ids, whose features change so much that one patient's rows run into the next's."""
+    return trap(rng, visits(rng))
 
 
 @kind("blind")
