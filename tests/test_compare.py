@@ -392,3 +392,11 @@ def test_answers_are_marked_by_the_newest_rules_and_free_text_is_refused():
     prose = choices.assign(y=[f"The report says that {who} left early, and that nobody knew why." for who in "XY"])
     with pytest.raises(truegain.BadInput, match="free text"):
         truegain.compare(prose, old="a", new="b", truth="y")
+
+
+def test_marking_says_what_it_assumed():
+    towns = [[f"town {n}", f"city {n}"] for n in range(30)]
+    table = pd.DataFrame({"y": map(json.dumps, towns), "a": "nowhere", "b": [names[1] for names in towns]})
+    found = truegain.compare(table, old="a", new="b", truth="y")
+    assert found["comparisons"][0]["difference"] == 1
+    assert "The answers are lists, and any one member is taken to be right." in found["warnings"]

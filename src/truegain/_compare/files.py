@@ -23,7 +23,7 @@ Sources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source]
 
 
 def read_systems(sources: Sources, asked: Asked) -> tuple[list[System], list[str]]:
-    """The systems in the order given, and warnings about the choice of metric."""
+    """The systems in the order given, and warnings about what was assumed."""
     named = _named_sources(sources)
     if asked.new and len(named) > 1:
         raise BadInput("--old and --new name columns of one file. For several files, the first is the old one.")
@@ -38,6 +38,7 @@ def read_systems(sources: Sources, asked: Asked) -> tuple[list[System], list[str
             if not (asked.metric or systems) and len(offered) > 1:
                 warnings.append(f"Comparing {chosen!r}. --metric chooses among {listed(offered)}.")
             for results in found:
+                warnings += results.assumptions
                 name = f"{stem}: {results.label}" if results.label and len(named) > 1 else results.label or stem
                 with naming(results.label):
                     systems.append(system_of(name, chosen, results))

@@ -1,6 +1,6 @@
 """A plain table of results: `id`, `score` or `correct`, and optionally `seed`, `unit` and more."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -67,10 +67,10 @@ def _whole_table(table: Table, asked: Asked, units: Units) -> Results:
         source = column(table.cells, asked.metric or table.find(SCORE, "correct") or SCORE, _role(table, asked))
     roles = _roles(table, asked, source)
     rows = _rows(table, roles, asked)
-    score = _marks(rows) if asked.truth else table.values(source, units)
+    score, assumed = _marks(rows) if asked.truth else (table.values(source, units), ())
     others = [name for name in table.cells if name not in (source, *roles.values())]
     measures = _measures(table, others, asked, units)
-    return Results("", rows, score.to_frame(asked.metric or _metric(asked)), measures, table.cells)
+    return Results("", rows, score.to_frame(asked.metric or _metric(asked)), measures, table.cells, None, assumed)
 
 
 def _side_by_side(table: Table, names: list[str], asked: Asked, units: Units) -> Iterator[Results]:
@@ -82,8 +82,9 @@ def _side_by_side(table: Table, names: list[str], asked: Asked, units: Units) ->
             rows["id"] = rows.index + 1
         if names[0] in units:  # so that percentages in one column are not set against shares in another
             units[name] = units[names[0]]
-        score = _marks(rows) if asked.truth else table.values(name, units)
-        yield Results(name, rows, score.to_frame(_metric(asked)), rows[[]], table.cells, None if asked.truth else name)
+        score, assumed = _marks(rows) if asked.truth else (table.values(name, units), ())
+        source = None if asked.truth else name
+        yield Results(name, rows, score.to_frame(_metric(asked)), rows[[]], table.cells, source, assumed)
 
 
 def _metric(asked: Asked) -> str:
@@ -115,8 +116,8 @@ def _rows(table: Table, roles: dict[str, str], asked: Asked) -> pd.DataFrame:
     return rows
 
 
-def _marks(rows: pd.DataFrame) -> pd.Series:
-    """An empty answer is no result, since the system may have crashed."""
+def _marks(rows: pd.DataFrame) -> tuple[pd.Series, Sequence[str]]:
+    """With what was assumed. An empty answer is no result, since the system may have crashed."""
     pairs = pd.DataFrame({"answer": keys(rows["prediction"]), "truth": keys(rows["truth"])})
     pairs = pairs[(pairs != "").all(axis=1)]
     if pairs.empty:
@@ -129,7 +130,7 @@ def _marks(rows: pd.DataFrame) -> pd.Series:
     pairs = pairs.assign(question=texts(rows["input"]) if "input" in rows else "")  # it may list a choice's options
     distinct = pairs.drop_duplicates()
     marked = distinct.assign(mark=list(map(marker, distinct["answer"], distinct["truth"], distinct["question"])))
-    return pairs.merge(marked, how="left")["mark"].set_axis(pairs.index).reindex(rows.index)
+    return pairs.merge(marked, how="left")["mark"].set_axis(pairs.index).reindex(rows.index), marker.assumptions
 
 
 def _measures(table: Table, names: list[str], asked: Asked, units: Units) -> pd.DataFrame:

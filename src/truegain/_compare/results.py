@@ -1,6 +1,6 @@
 """Per-item results, whichever tool wrote them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -34,6 +34,7 @@ class Results:
     measures: pd.DataFrame  # other numbers
     details: pd.DataFrame  # what the items can be sliced by
     column: str | None = None  # of the scores, where that is not named as the metric is
+    assumptions: Sequence[str] = ()  # that were made in marking its answers
 
 
 @dataclass(frozen=True)

@@ -131,7 +131,7 @@ class NewestMarker:
         if self.scoring == "exact":
             refuse_free_text(truths)
         if self.scoring == "any" and any(len(parsed(each)) > 1 for each in truths):
-            self.assumptions = ["The answers are lists, and any one member is right. --scoring set asks for all."]
+            self.assumptions = ["The answers are lists, and any one member is taken to be right."]
 
     def _is_close(self, answer: str, truth: str) -> bool:
         given, right = number_in(final_answer(answer)), number_in(v1.unwrapped(truth))

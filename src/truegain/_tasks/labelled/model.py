@@ -28,4 +28,7 @@ class ModelUnderTest:
 
 
 def _settings(client: Client) -> Json:
-    return client.spec.model_dump(include={"model", "temperature", "max_tokens"}, exclude_none=True)
+    spec = client.spec
+    limit = "max_completion_tokens" if spec.host == "api.openai.com" else "max_tokens"
+    settings = {"model": spec.model, "temperature": spec.temperature, limit: spec.max_tokens}
+    return {name: value for name, value in settings.items() if value is not None}

@@ -130,6 +130,7 @@ class LabelledTask(BaseTask):
     def described(self, instructions: str, baseline: str, prompt_tokens: int, learning_calls: int = 0) -> TaskInfo:
         splits, rollouts = self.splits, self._labelled.rollouts
         calls = rollouts * len(splits.val or splits.test) * (1 + self.examiner.calls_a_model) + learning_calls
+        assumed = [f"{each} --scoring chooses another marking." for each in self.examiner.marker.assumptions]
         sampled = f"Each item is answered {rollouts} times at temperature {self.model.usual.spec.temperature}."
         return TaskInfo(
             instructions=instructions,
@@ -143,7 +144,7 @@ class LabelledTask(BaseTask):
             cost="input_tokens",
             can_race=True,
             likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
-            warnings=(*splits.warnings, *self.examiner.marker.assumptions, *[sampled] * (rollouts > 1)),
+            warnings=(*splits.warnings, *assumed, *[sampled] * (rollouts > 1)),
         )
 
     def _use(self, splits: Splits) -> None:

@@ -16,6 +16,7 @@ class Starts:
     def __init__(self, context: Context) -> None:
         self.by_name = {name: _read(name, context) for name in context.candidates if name}
         self.by_text = {context.text(name): template for name, template in self.by_name.items()}
+        self.has_default = not self.by_name or None in context.candidates  # an arm brings no prompt
         endings = [template.ending for template in self.by_name.values()]
         if context.budget and len(set(endings)) > 1:
             raise BadInput(f"The prompts to search from must have one ending, and they have: {', '.join(endings)}.")

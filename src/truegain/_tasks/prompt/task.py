@@ -220,7 +220,7 @@ class PromptTask(LabelledTask):
 
     @property
     def _own(self) -> list[Template]:
-        return list(self._starts.by_name.values()) or [self._bare]
+        return [*self._starts.by_name.values(), *[self._bare] * self._starts.has_default]
 
 
 TASK = PromptTask

@@ -9,7 +9,7 @@ def ask_server(server: dict[str, Any], prompt: Any, schema: Any = None, draw: An
 
     import openai
 
-    key = os.environ[server["key_env"]] if server["key_env"] else "none"
+    key = os.environ.get(server["key_env"] or "") or "none"
     settings = server["settings"] if draw is None else server["sampling"]
     if schema:
         form = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
