@@ -7,12 +7,13 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
-from truegain._tasks.harness.learning import may_learn
 
 import toys
 import truegain
 from kit import asked, cli, cli_json, copying, forged, items, knowing, refusal, save, table, write
+from truegain._context import Context
 from truegain._tasks.harness.candidates import harnesses
+from truegain._tasks.harness.task import HarnessTask
 
 quick = pytest.mark.usefixtures("no_report")
 
@@ -228,7 +229,8 @@ def test_a_harness_that_learns_is_marked_on_other_items_than_taught_it(serve):
 
 
 def test_which_shipped_harnesses_may_learn():
-    assert [name for name, text in harnesses().items() if not may_learn(text)] == ["no_memory"]
+    task = HarnessTask({"data": items("items.jsonl", 30), "target": "label", "model": "m"}, Context())
+    assert [name for name, text in harnesses().items() if not task.learns(task.candidate(text))] == ["no_memory"]
 
 
 @quick

@@ -170,3 +170,10 @@ def test_macro_f1_of_a_command_equals_scikit_learns():
     options = ("file=lines.txt", "command=sh -c 'cat $0' {file} {split}", "items=8")
     found = cli_json("score", "--task", "command", "--metric", "macro_f1", *(f"--set={each}" for each in options))
     assert found["score"] == pytest.approx(f1_score(truths, list(map(int, predictions)), average="macro"))
+
+
+def test_a_margin_of_the_whole_scale_and_a_guard_on_unknown_money_are_refused(server):
+    given = ("ab", *task(server), "--new", write("new.txt", "Be careful {question}"), "--out", "run")
+    assert "any loss is within a margin of 2" in refusal(*given, "--margin", 2)
+    assert not server.requests
+    assert "input_price and output_price" in refusal("search", *task(server), "--guard", "money:+0%", "--out", "run")

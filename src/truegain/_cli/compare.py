@@ -125,6 +125,8 @@ def _show(result: "Compared") -> None:
     )
     for each, verdict in zip(result.comparisons, result.verdicts, strict=True):
         say(f"\n{each.name}: {each.method}, n = {each.units:,}. Bootstrap interval: {_span(each.bootstrap)}.")
+        if verdict.answers.margin:
+            say("A margin is set against a more careful interval than the table's, which follows.")
         if each.seeds:
             _show_seeds(each)
         show_verdict(verdict)

@@ -22,7 +22,7 @@ STYLES = {"better": "bold green", "no worse": "bold green", "worse": "bold red",
 @dataclass
 class QuestionFlags:
     minimise: Annotated[bool, flag("", "A lower score is better.", QUESTIONS, "--minimise")] = False
-    margin: Annotated[float | None, flag("X", "The loss that you accept, on the score's scale.", QUESTIONS)] = None
+    margin: Annotated[str | None, flag("X", "The loss that you accept, on the score's scale.", QUESTIONS)] = None
     guard: Annotated[
         list[str] | None,
         flag("NAME:LIMIT", "Another measure may rise (+10%) or fall (-0.02) by at most this. Repeatable.", QUESTIONS),

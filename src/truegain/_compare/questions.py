@@ -8,7 +8,7 @@ import pandas as pd
 
 from truegain._compare.pairing import Pairing, Side
 from truegain._compare.results import keys
-from truegain._core.items import SLICE, Items
+from truegain._core.items import SLICE, Items, is_right_or_wrong
 from truegain._core.results import Answers, Changes, Measure
 from truegain._metrics import Mean
 from truegain._plan.questions import Questions
@@ -26,6 +26,7 @@ def answers_of(pairing: Pairing, metric: Mean, asked: Questions) -> Answers:
     guards = [guard._replace(name=_spelled(guard.name, shared)) for guard in asked.guards]
     by = list(dict.fromkeys(_spelled(name, columns) for name in asked.by))
     Questions(guard=[f"{guard.name}:{guard.text}" for guard in guards], by=by).check_names(shared, columns)
+    asked.check_margin(scores_are_shares=all(is_right_or_wrong(items["score"]) for items in pairing.items))
 
     slices = pd.DataFrame({SLICE + name: _detail(pairing, name) for name in by}, index=range(len(pairing.ids)))
     old, new = (

@@ -55,6 +55,10 @@ def truths(items: Items) -> pd.Series | None:
     return next((items[name] for name in _TRUTH if name in items), None)
 
 
+def is_right_or_wrong(scores: pd.Series) -> bool:
+    return bool(scores.dropna().isin([0, 1]).all())
+
+
 def are_row_numbers(ids: pd.Index | pd.Series) -> bool:
     """Such as 0, 1, 2 or q1, q2, q3, with perhaps a few left out. Two sets of them need not be the same items."""
     parts = pd.Series(ids, dtype=object).drop_duplicates().astype(str).str.extract(r"^(\D*)(\d{1,9})$")

@@ -25,6 +25,7 @@ class BaseTask(ABC):
     # The items' other numbers and the columns that slice them, if they are known before anything is run.
     measures: Sequence[str] | None = None
     slices: Sequence[str] = ()
+    scores_are_shares = False  # each item's is from 0 to 1
 
     def candidate(self, text: str) -> Candidate:
         """The candidate whose main file has this text."""

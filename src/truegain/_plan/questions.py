@@ -1,16 +1,18 @@
 """What is asked of a change besides whether it is better: a margin, guards on other measures, and slices."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from pydantic import Field, PositiveFloat, field_validator
+from pydantic import Field, field_validator
 
 from truegain._errors import BadInput
 from truegain._options import OneOrMore, Options, suggest
 from truegain._stats import Limit
 
 Gate = Literal["better", "no-worse"]
+COSTS = ("money", "cost", "tokens", "input_tokens", "calls", "latency")  # of which nobody wants more
 _GUARD = re.compile(r"(?P<name>.+?)\s*:\s*(?P<limit>[+-]\s*(\d+\.?\d*|\.\d+)(e-?\d{1,2})?)\s*(?P<percent>%?)")
 
 
@@ -21,18 +23,31 @@ class Guard(NamedTuple):
 
 
 class Questions(Options):
-    margin: PositiveFloat | None = None  # the loss that is acceptable, on the score's scale
+    margin: float | None = None  # the loss that is acceptable, on the score's scale
     guard: OneOrMore[str] = Field(default_factory=list)
     by: OneOrMore[str] = Field(default_factory=list)
+
+    @field_validator("margin", mode="wrap")
+    @classmethod
+    def _is_a_loss(cls, given: object, parse: Callable[[object], float | None]) -> float | None:
+        with suppress(ValueError):
+            if (margin := parse(given)) is None or margin > 0:
+                return margin
+        raise ValueError(f"{given!r} is no number above 0. To accept a loss of two points, give --margin 0.02.")
 
     @field_validator("guard")
     @classmethod
     def _are_guards(cls, texts: list[str]) -> list[str]:
         for text in texts:
-            if not _GUARD.fullmatch(text.strip()):
+            if not (parts := _GUARD.fullmatch(text.strip())):
                 raise ValueError(
                     f"{text!r} is no guard. Write NAME:+10% for a measure that may rise by a tenth at most, "
                     "or NAME:-0.02 for one that may fall by 0.02 at most."
+                )
+            if parts["name"].lower() in COSTS and parts["limit"].startswith("-"):
+                raise ValueError(
+                    f"{text!r} limits how far {parts['name']} may fall, so any rise would pass. "
+                    f"{parts['name']}:+0% asks that it does not rise."
                 )
         return texts
 
@@ -52,6 +67,13 @@ class Questions(Options):
         for name in self.by:
             if name not in columns:
                 raise BadInput(f"There is no column {name!r} to slice by. {suggest(name, columns)}")
+
+    def check_margin(self, *, scores_are_shares: bool) -> None:
+        if scores_are_shares and self.margin and self.margin >= 1:
+            raise BadInput(
+                f"The scores are from 0 to 1, so any loss is within a margin of {self.margin:g}. "
+                f"For {self.margin:g} points, give {self.margin / 100:g}."
+            )
 
     def check_gate(self, gate: str | None) -> None:
         if gate not in (None, "better", "no-worse"):

@@ -119,6 +119,7 @@ def _adapt(plan: Plan, task: BaseTask, candidates: Sequence[Candidate]) -> None:
         task.prepare_comparison(candidates)
     if plan.minimise:
         task.info = replace(task.info, metric=replace(task.info.metric, minimise=True))
+    plan.check_margin(scores_are_shares=task.scores_are_shares)
     if task.measures is not None:
         plan.check_names(task.measures, task.slices)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from truegain._core.results import ChangedItem, Verdict
 from truegain._text import clipped, counted, number, prose
-from truegain._verdict.gate import on_gate, on_guard, tables_of
+from truegain._verdict.gate import gate_failures, on_gate, on_guard, tables_of
 from truegain._verdict.sentences import on_checks
 
 MOST_ITEMS = 5
@@ -22,8 +22,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -
 
 
 def _parts(verdict: Verdict, gate: str | None) -> Iterator[str]:
-    yield f"**{prose(verdict.sentence)}**"
-    lines = [on_gate(verdict, gate)] if gate else []
+    said = [on_gate(verdict, gate)] if gate else []
+    is_shut = gate and gate_failures(verdict, gate)  # which a good conclusion must not hide
+    yield f"**{prose(' '.join([verdict.sentence, *said]) if is_shut else verdict.sentence)}**"
+    lines = [] if is_shut else said
     lines += [*on_checks(verdict.checks), *map(on_guard, verdict.answers.guards), *verdict.notes]
     if lines:
         yield "\n".join(f"- {prose(line)}" for line in lines)

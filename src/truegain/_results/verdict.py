@@ -72,8 +72,8 @@ def _notes(history: History, decision: Decision) -> Iterator[str]:
     if at.share < 1:
         yield (
             f"The answer was clear after {at.stage.units:,} of {counted(round(at.stage.units / at.share), info.unit)}, "
-            f"which saved {1 - at.share:.0%} of the scoring. An early estimate leans high, so its interval is wider. "
-            "--all scores everything."
+            f"which saved {1 - at.share:.0%} of the scoring. An early stop overstates a difference, so the interval is "
+            "wider. --all scores everything."
         )
     for search in history.searches:
         failed = [stored for stored in search.closing.values() if stored.error]

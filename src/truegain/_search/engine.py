@@ -7,7 +7,7 @@ from pathlib import Path
 from truegain._context import Context
 from truegain._core import events
 from truegain._core.events import Event
-from truegain._core.items import measures
+from truegain._core.items import is_right_or_wrong, measures
 from truegain._core.records import EXCEPTION, Brief, Proposal, Rationale, SeenTrial
 from truegain._core.stored import Stored
 from truegain._errors import BadInput, CapReached
@@ -83,9 +83,15 @@ class Engine:
 
     def check_questions(self, outcome: Stored) -> None:
         """For a task whose measures and columns are known only once it has run."""
-        if (self.plan.guard or self.plan.by) and not outcome.error:
-            table = measured(self.history, outcome)
-            self.plan.check_names(measures(table), slice_names(table))
+        if outcome.error or not (self.plan.guard or self.plan.by or self.plan.margin):
+            return
+        table = measured(self.history, outcome)
+        self.plan.check_names(measures(table), slice_names(table))
+        self.plan.check_margin(scores_are_shares=outcome.items is not None and is_right_or_wrong(table["score"]))
+        if "money" in [guard.name for guard in self.plan.guards] and table["money"].isna().all():
+            raise BadInput(
+                "The model's price is not known, so money cannot be guarded. Set input_price and output_price."
+            )
 
     def _reason_to_end(self, search: Search) -> str | None:
         if len(search.trials) - search.first_new >= self.plan.budget:

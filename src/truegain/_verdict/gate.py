@@ -36,6 +36,8 @@ def on_verdict(verdict: Verdict) -> str:
     if verdict.conclusion == "no worse":
         is_lower = gain.p is not None and gain.p < verdict.level
         opening += f" (within {verdict.answers.margin:g}){', though measurably lower' if is_lower else ''}"
+    elif verdict.answers.margin and verdict.conclusion != "better":
+        opening += f" (not shown to be within {verdict.answers.margin:g})"
     if objections(verdict.checks):
         opening += ", with a doubt"
     scores = f"{verdict.new} has {verdict.metric} {number(verdict.after)} against {number(verdict.before)}"
@@ -51,19 +53,26 @@ def on_change(measure: Measure) -> str:
     return f"{measure.change:+.3g}"
 
 
+def _on_range(measure: Measure) -> str:
+    """In the unit of `on_change`."""
+    if not (measure.before and measure.interval):
+        return span(measure.interval)
+    return " to ".join(f"{end / abs(measure.before):+.1%}" for end in measure.interval)
+
+
 def on_guard(guard: GuardResult) -> str:
     state = {"holds": "holds", "broken": "is broken", "cannot tell": "cannot be shown to hold"}[guard.status]
     if guard.change is None:
         return f"The guard {guard.name}:{guard.limit} {state}: no item has that measure on both sides."
     moved = f"{number(guard.before)} to {number(guard.after)}, {on_change(guard)}"
-    return f"The guard {guard.name}:{guard.limit} {state}: {moved} (the change may be {span(guard.interval)})."
+    return f"The guard {guard.name}:{guard.limit} {state}: {moved} (the change may be {_on_range(guard)})."
 
 
 def tables_of(verdict: Verdict) -> Iterator[tuple[str, list[str], list[list[str]]]]:
     """What it cost and where it changed, for the terminal, Markdown and the page: a title, a header and rows."""
     answers = verdict.answers
     if measures := [each for each in answers.measures if each.before or each.after]:
-        rows = [[m.name, number(m.before), number(m.after), on_change(m), span(m.interval)] for m in measures]
+        rows = [[m.name, number(m.before), number(m.after), on_change(m), _on_range(m)] for m in measures]
         yield "What it cost, for one item", ["measure", verdict.old, verdict.new, "change", "its interval"], rows
     if answers.slices:
         rows = [

@@ -51,7 +51,7 @@ class AnalystOptions(FrozenOptions):
 
 class AnalystTask(BaseTask):
     libraries = (*BaseTask.libraries, "lightgbm", "shap", "statsmodels")
-    takes_turns = True
+    takes_turns = scores_are_shares = True
     measures, slices = (*MEASURES, "steps"), ("topic", "template")
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:

@@ -30,7 +30,7 @@ FEEDBACK_CHARACTERS = 2_000
 
 
 class LabelledTask(BaseTask):
-    takes_turns = True
+    takes_turns = scores_are_shares = True
     instructed_in = "the prompt"  # where a user would ask for another form of answer
 
     def __init__(

@@ -31,7 +31,7 @@ def both_scored(matchup: Matchup) -> Finding:
     for side in matchup.sides:
         error = holdout_error(side.search, side.role)
         if error and not side.held_out:
-            return Finding("failed", f"{_capital(side.name)} has no score on the holdout: {error}. Mend it first.")
+            return Finding("failed", f"{_capital(side.name)} has no score: {error}. Mend it first.")
     for side in matchup.sides:
         if error := holdout_error(side.search, side.role):
             found = f"{_capital(side.name)} failed on the holdout, and scores as its baseline: {error}."
