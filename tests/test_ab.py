@@ -228,6 +228,12 @@ def test_a_harness_that_learns_is_marked_on_other_items_than_taught_it(serve):
     assert not marked & taught
 
 
+@quick
+def test_a_harness_that_was_given_nothing_to_learn_is_not_blamed(serve):
+    result = cli_json(*harness(serve(knowing), "--new-set", "model=other", count=12))
+    assert not [warning for warning in result["warnings"] if "Dead mechanism" in warning]
+
+
 def test_which_shipped_harnesses_may_learn():
     task = HarnessTask({"data": items("items.jsonl", 30), "target": "label", "model": "m"}, Context())
     assert [name for name, text in harnesses().items() if not task.learns(task.candidate(text))] == ["no_memory"]

@@ -112,7 +112,7 @@ def test_a_second_search_from_the_winner_is_look_two():
     flags = ("search", save(table()), "--target", "y", "--budget", 1, "--proposer-set", "one_term=true")
     cli(*flags, "--out", "run")
     said = cli(*flags, "--candidate", "run/best.py", "--out", "again", "--json")
-    assert "This will be look 2" in said.stderr
+    assert "will be look 2" in said.stderr
     assert json.loads(said.stdout)["look"] == {"number": 2, "level": 0.025}
 
 

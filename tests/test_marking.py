@@ -1,12 +1,10 @@
 """Answers against truths, and labelled sets in the forms in which they are published."""
 
-import json
 import random
 
 import pandas as pd
 import pytest
 
-from kit import asked, cli_json, write
 from truegain._errors import BadInput
 from truegain._marking import MarkingOptions, marker_for
 from truegain._tasks.harness.options import HarnessOptions
@@ -192,7 +190,7 @@ def test_free_text_stops_unless_it_is_marked_by_overlap():
 
 
 def test_a_guess_that_any_member_is_right_is_said():
-    assert "--scoring set" in marker('["Berne", "Bern"]', '["Oslo"]').assumptions[0]
+    assert "any one member" in marker('["Berne", "Bern"]', '["Oslo"]').assumptions[0]
 
 
 def test_several_inputs_stand_under_their_names_except_in_a_stored_run():
@@ -225,55 +223,31 @@ def test_the_assistants_last_message_is_the_truth_and_no_part_of_the_input():
     assert read(rows) == (["system: Be brief.\nuser: Hi"] * 2, ["Hello", ""])
 
 
-def gsm8k(n):
-    row = {
-        "question": f"Case {n}: what do {n} crates of 500 hold?",
-        "answer": f"{n}*500=<<{n}*500={n * 500}>>\n#### {n * 500:,}",
-    }
-    return (
-        row,
-        f"Each has 500, so they hold {n * 500} in all.\nThat is ${n * 500:,}.",
-        f"{n * 500} less 1 is {n * 500 - 1}.",
-    )
-
-
-def mmlu(n):
-    row = {"question": f"Case {n}: which?", "choices": ["tin", "oak", "wool", "clay"], "answer": n % 4}
-    right = f"It is {row['choices'][n % 4]}." if n % 3 else f"A and D are close.\nANSWER: ({'ABCD'[n % 4]})"
-    return row, right, f"{'ABCD'[n % 4]} is tempting.\nANSWER: {'BCDA'[n % 4]}"
-
-
-def natural_questions(n):
-    row = {"question": f"Case {n}: who ruled", "answer": [f"King Olaf {n}", f"Olaf {n}"]}
-    return row, f"The ruler was Olaf {n}.", f"Olaf {n}0"
-
-
-def fine_tuning(n):
-    label, other = ("refund", "delivery") if n % 2 else ("delivery", "refund")
-    return (
-        chat("Route it.", f"Case {n}: help", label),
-        f"Not {other}. The answer is {label.title()}.",
-        f"{label} or {other}",
-    )
-
-
-@pytest.mark.usefixtures("no_report")
 @pytest.mark.parametrize(
-    ("form", "columns"),
+    ("reply", "score"),
     [
-        (gsm8k, "--target answer"),
-        (mmlu, "--input question --input choices --target answer"),
-        (natural_questions, "--target answer"),
-        (fine_tuning, ""),
+        ("The answer is C. A noble gas is inert.", 1),
+        ("C. Argon\n\nA common mistake is to guess.", 1),
+        ("C. A is also right.", 0),
+        ("C, or else A perhaps", 0),
     ],
 )
-def test_published_forms_need_only_their_columns_names(form, columns, serve):
-    write("items.jsonl", "".join(json.dumps(form(n)[0]) + "\n" for n in range(1, 21)))
+def test_an_article_is_no_option(reply, score):
+    assert marker("A", "B", "C")(reply, "C", "Which?\nA. Tin\nB. Oak\nC. Argon") == score
 
-    def score(reply):
-        server = serve(lambda prompt: form(int(asked(prompt).split("Case ")[1].split(":")[0]))[reply])
-        flags = ("--task", "harness", "--model", "scripted", "--base-url", server.url, *columns.split())
-        return cli_json("score", "items.jsonl", *flags)["score"]
 
-    assert score(reply=1) == 1
-    assert score(reply=2) == 0
+@pytest.mark.parametrize(
+    ("reply", "score", "is_readable"),
+    [
+        ("Ada Moss wrote it in 1972.", 1, True),
+        ("The song was written by Ada Moss, a singer, and it was released in 1972.", 1, True),
+        ("Ada Moss Junior", 0, True),
+        ("Ada Moss did not write it.", 0, False),
+        ("Ada Moss's brother wrote it.", 0, False),
+        ("It was written by Bo Reed, who was taught by Ada Moss.", 0, False),
+        ("It was Ada Moss, Bo Reed.", 0, False),
+    ],
+)
+def test_a_name_in_a_sentence(reply, score, is_readable):
+    mark = marker('["Ada Moss", "A. Moss"]', '["Oslo"]').mark(reply, '["Ada Moss", "A. Moss"]')
+    assert (mark.score, mark.is_readable) == (score, is_readable)

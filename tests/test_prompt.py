@@ -166,22 +166,25 @@ def test_a_list_of_messages_stays_one(serve, name, dump, load):
     assert {tuple(each["role"] for each in messages) for messages in sent(server)} == {("system", "user")}
 
 
-def test_a_conversation_is_sent_as_its_turns(serve):
+@pytest.mark.parametrize(
+    ("system", "kept"), [("A shop.", ""), ("Shop {}.", r"\n\nShop \d\.")], ids=["shared", "varied"]
+)
+def test_a_conversation_is_sent_as_its_turns(serve, system, kept):
     def chat(n):
-        turns = [("system", "A shop."), ("user", "Hello"), ("assistant", "Yes?"), ("user", f"{n} + 1?")]
+        turns = [("system", system.format(n % 2)), ("user", "Hello"), ("assistant", "Yes?"), ("user", f"{n} + 1?")]
         return {"messages": [{"role": role, "content": text} for role, text in [*turns, ("assistant", str(n + 1))]]}
 
     server = serve(lambda prompt: str(int(re.findall(r"\d+", prompt)[-2]) + 1))
     assert cli_json("score", *flags(server, "Be brief.", data=rows(map(chat, range(20))), target=None))["score"] == 1
     assert [each["role"] for each in sent(server)[0]] == ["system", "user", "assistant", "user"]
-    assert sent(server)[0][0]["content"] == "Be brief.\n\nA shop."
+    assert re.fullmatch("Be brief." + kept, sent(server)[0][0]["content"])
 
 
 @pytest.mark.parametrize(
     ("prompt", "name", "cause"),
     [
-        ("Sort {txet}", "p.txt", None),
-        ("Sort {texts}", "p.txt", "Did you mean {text}?"),
+        ("Sort {thing}", "p.txt", None),
+        ("Sort {txet}", "p.txt", "Did you mean {text}?"),
         ("{text} is a {label}", "p.txt", "the answer that the model is to give"),
         ('[{"role": "user"}]', "p.json", "role (system, user or assistant) and content in message 1"),
         ('[{"role": "user",}]', "p.json", "is not JSON, on line 1"),
@@ -193,7 +196,7 @@ def test_a_conversation_is_sent_as_its_turns(serve):
 def test_a_mistake_in_the_prompt_is_named_before_any_call(serve, prompt, name, cause):
     server = serve(topic_of)
     if cause is None:
-        assert "{txet}, which is no column" in cli("score", *flags(server, prompt, name)).stderr
+        assert "{thing}, which is no column" in cli("score", *flags(server, prompt, name)).stderr
         return
     assert cause in refusal("search", *flags(server, prompt, name), "--out", "run")
     assert not server.prompts
@@ -239,3 +242,12 @@ def test_a_prompt_that_is_too_long_for_the_model_fails_its_trial(serve):
 
     cli("search", *flags(serve(model)), *proposing(serve, "Long {text}"), "--out", "run")
     assert truegain.Run("run").trials.error[1] == "was too long for the model"
+
+
+@pytest.mark.usefixtures("no_report")
+def test_the_runner_takes_several_inputs_by_name(serve):
+    server = serve(lambda prompt: "yes")
+    data = rows({"a b": f"one {n}", "c": "two", "y": ["yes", "no"][n % 2]} for n in range(30))
+    cli("search", *flags(server, "{labels} {c} {a b}", data=data, target="y"), "--budget", 0, "--out", "run")
+    subprocess.run([sys.executable, "run/run_prompt.py", "--a b", "first", "--c", "second"], check=True)
+    assert server.prompts[-1] == "no, yes second first"

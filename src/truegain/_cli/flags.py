@@ -139,7 +139,11 @@ class ProposerFlags:
         if self.proposer != "builtin":
             return task.for_model
         if task.model or (task.for_model and not task.names_another_model):
-            raise BadInput("The built-in proposer uses no model. To have one propose, add --proposer chat.")
+            frozen = listed([f"--task {kind}" for kind in TASKS if command_line(kind).has_frozen_model], "or")
+            raise BadInput(
+                "The built-in proposer uses no model. To have one propose, add --proposer chat. "
+                f"If it is the model under test, add {frozen}."
+            )
         return {}
 
 

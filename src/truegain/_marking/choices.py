@@ -10,6 +10,10 @@ _PICKED = re.compile(
     r"(?:[*\"'$]*(?:\Z|[.:,)\]\n]| [-–—(]| because\b| is correct\b))(.*)",
     re.DOTALL,
 )
+# "A" that opens a sentence and "I" are words, unless what follows speaks of an option.
+_WORD = re.compile(
+    r"(?:(?:\A|[.!?\n])\W*A|\bI) (?!(?:is|was|and|or|also|too|as|seems|looks|fits|works|could|would|might|may)\b)[a-z]"
+)
 _USUAL_LETTERS = "ABCDEFGH"
 
 
@@ -31,7 +35,9 @@ def _picked(answer: str, options: dict[str, str]) -> str | None:
     if loose(rest) == options.get(letter):
         return letter
     others = set(options or _USUAL_LETTERS) - {letter}
-    if others & set(re.findall(r"\b[A-Z]\b", rest)) or others & {loose(rest).removeprefix("or ").upper()}:
+    if others & set(re.findall(r"\b[A-Z]\b", _WORD.sub(" ", rest))) or others & {
+        loose(rest).removeprefix("or ").upper()
+    }:
         return None
     unexplained = f" {loose(rest)} ".replace(f" {options.get(letter, '')} ", " ", 1)
     return None if any(f" {options[other]} " in unexplained for other in others & set(options)) else letter

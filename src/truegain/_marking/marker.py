@@ -12,7 +12,7 @@ from truegain._marking.fields import FIELD, MOST_FIELDS, fields_in, is_same, sha
 from truegain._marking.mark import Mark
 from truegain._marking.numbers import bare_number, number_in
 from truegain._marking.options import MarkingOptions
-from truegain._marking.replies import announced, claimed, final_answer, folded, loose, parsed
+from truegain._marking.replies import announced, final_answer, folded, loose, named_in, parsed
 from truegain._marking.scorings import likely_scoring, refuse_free_text
 
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")  # each Han or kana sign is one
@@ -65,7 +65,7 @@ class NewestMarker:
     def mark(self, answer: str, truth: str, question: str = "") -> Mark:
         score = self(answer, truth, question)
         classes = self._labels_of(answer, truth, question, score) if self.labels else None
-        is_readable = score > 0 or self._can_read(answer, question)
+        is_readable = score > 0 or (self._can_read(answer, question) and not self._is_buried(answer, truth))
         return Mark(score, measures=self._field_scores(answer, truth), classes=classes, is_readable=is_readable)
 
     def key(self, answer: str, question: str = "") -> object:
@@ -100,6 +100,13 @@ class NewestMarker:
         if self.scoring == "fields":
             return bool(self._fields.keys() & (fields_in(answer) or {}).keys())
         return bool(answer.strip())
+
+    def _is_buried(self, answer: str, truth: str) -> bool:
+        """A truth among many other words, which may or may not be what they claim."""
+        if self.scoring not in ("any", "exact"):
+            return False
+        said, truths = loose(final_answer(answer)), map(loose, _listed(self._truth(truth), self._options.separator))
+        return any(f" {each} " in f" {said} " and said.count(" ") > each.count(" ") + 2 for each in truths)
 
     def _field_scores(self, answer: str, truth: str) -> dict[str, float]:
         """A field that neither has is right, unless the answer holds no object at all."""
@@ -141,7 +148,7 @@ class NewestMarker:
         """A reply that lists several answers is right only if each is."""
         accepted = {_name(each) for each in _listed(truth, self._options.separator)} - {""}
         given = _listed(final_answer(answer), None)
-        return bool(given) and all({_name(each), _name(claimed(each))} & accepted for each in given)
+        return bool(given) and all(set(map(_name, named_in(each))) & accepted for each in given)
 
     def _share_of_fields(self, answer: str, truth: str) -> float:
         given, right = fields_in(answer), fields_in(truth)

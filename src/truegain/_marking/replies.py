@@ -29,6 +29,9 @@ _HEDGED = re.compile(
 _CLAIM = re.compile(
     r".*?(?:\b(?:is|are|was|were|choose|pick|go with)|\bit['’]s) (?:(?:\w+ )?(?:in|by|on|at) )?(.+)", re.IGNORECASE
 )
+_ASIDE = re.compile(r", (?=(?:an?|the|who|which) )")
+_VERB = re.compile(r" (?:is|was|are|were|has|had|did|[a-z]+ed|wrote|won|sang|made|built|led|took|became)\b")
+_DENIED = re.compile(r"\?|n['’]t\b|\b(?:not|no|never|or|but|if|wrong|incorrect|false|instead)\b", re.IGNORECASE)
 # A sign, a comparison, what stands between digits, and the tail of C++ or A-.
 _TELLING_MARKS = re.compile(r"((?<!\w)[-<>≤≥.](?=[$€£ ]?\d)|(?<=\d)[-./:](?=\d)|(?<=\w)[-+#]+(?![\w-]))")
 
@@ -63,6 +66,15 @@ def claimed(answer: str) -> str:
     """What one plain sentence claims: Bern, where it says that the capital is Bern."""
     found = None if _HEDGED.search(answer) else _CLAIM.match(answer)
     return found[1] if found else answer
+
+
+def named_in(answer: str) -> list[str]:
+    """What a plain sentence may be naming: what it claims, also before an aside, and its subject."""
+    if _DENIED.search(answer):
+        return [answer]
+    clause = _ASIDE.split(answer, maxsplit=1)[0]
+    subject = [] if _HEDGED.search(clause) else _VERB.split(clause, maxsplit=1)[:1]
+    return [answer, claimed(clause), *subject]
 
 
 def parsed(text: str) -> Any:

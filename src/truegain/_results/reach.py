@@ -25,7 +25,8 @@ def on_reach(history: History, look: int) -> str | None:
     unit = "distinct item" if info.unit == "item" and _units(search) < info.holdout_items else info.unit
     unit = unit if history.plan.ab else f"held-out {unit}"
     size = counted(info.repeats, "fresh pair") if info.repeats else counted(_units(search), unit)
-    later = f"This will be look {look} at this holdout. " if look > 1 else ""
+    tested = "This" if history.plan.ab else "A new winner"
+    later = f"{tested} will be look {look} at this holdout. " if look > 1 else ""
     gain = _smallest_gain(search, level)
     if gain is None:
         return f"{later}With {size}, hardly any gain could be confirmed. More data would help."

@@ -16,7 +16,7 @@ class Excuses:
     has_no_memory: bool = False
 
 
-def excuses_in(source: str) -> Excuses:
+def excuses_in(source: str, *, is_taught: bool = True) -> Excuses:
     try:
         nodes = list(ast.walk(syntax_of(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -34,7 +34,7 @@ def excuses_in(source: str) -> Excuses:
         name for name, line in elsewhere if line not in on_errors
     }
     learning = [each for each in functions if each.name == "learn_from_batch"]
-    is_stub = bool(learning) and not any(map(_reads_its_argument, learning))
+    is_stub = not is_taught or (bool(learning) and not any(map(_reads_its_argument, learning)))
     stubs = _lines_of(each for each in functions if is_stub and each.name in (*STORING[1:], "learn_from_batch"))
     return Excuses(frozenset(on_errors | stubs), frozenset(parts), is_stub)
 

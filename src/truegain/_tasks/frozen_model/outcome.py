@@ -27,7 +27,8 @@ def with_memory(
 ) -> Outcome:
     """`found` is the outcome of these sessions' answers."""
     state, learning = sessions[0].state, [trace for each in sessions for trace in (each.learning, each.marking)]
-    warnings, account = mechanisms.check(sessions, excuses_in(source) if rules > 1 else Excuses(), idle_model)
+    excuses = excuses_in(source, is_taught=sessions[0].is_taught) if rules > 1 else Excuses()
+    warnings, account = mechanisms.check(sessions, excuses, idle_model)
     dead = DeadMechanisms(warnings=tuple(warnings))
     if _holds_items(source, [item for session in sessions for item in session.items]):
         warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")

@@ -62,13 +62,14 @@ class Session:
         self.parts: tuple[Any, Any] = ({}, {})  # of the memory, before learning and after
         self.branches: dict[tuple[int, str, bool], bool] = {}  # whether each one ran
         self.output = self.class_name = ""
+        self.is_taught = False
 
     @property
     def usage(self) -> Usage:
         return sum((trace.cost for trace in self.traces), self.learning.cost + self.marking.cost)
 
     def learn(self, items: Sequence[Item], mark: Callable[[str, Item], float]) -> None:
-        online = self._options.learning == "online"
+        online, self.is_taught = self._options.learning == "online", bool(items)
         with self._guest() as guest:
             try:
                 before = _json(self._call(guest.call, self.learning, [], "build", given=self._task, state=None))

@@ -1,7 +1,7 @@
 """Labelled items, and their split into training, validation and test."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
@@ -32,9 +32,9 @@ class Splits:
     warnings: list[str]
 
 
-def read_splits(options: LabelledOptions, context: Context, mentioned: Sequence[str] = ()) -> Splits:
+def read_splits(options: LabelledOptions, context: Context, mentioned: Callable[[list[str]], Sequence[str]]) -> Splits:
     table = read_tables(map(context.data, options.data), text=True, rules=context.rules)
-    options = options.model_copy(update={"input": inputs_with(mentioned, table, options)})
+    options = options.model_copy(update={"input": inputs_with(mentioned(list(table)), table, options)})
     layout, warnings = layout_of(table, options, context.rules)
     rules = v1 if context.rules == 1 else splitting
 

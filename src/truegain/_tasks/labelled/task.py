@@ -33,17 +33,14 @@ class LabelledTask(BaseTask):
     takes_turns = scores_are_shares = True
     instructed_in = "the prompt"  # where a user would ask for another form of answer
 
-    def __init__(
-        self, options: LabelledOptions, context: Context, model: FrozenModel, mentioned: Sequence[str] = ()
-    ) -> None:
-        """Any of the `mentioned` names that is a column is an input too."""
+    def __init__(self, options: LabelledOptions, context: Context, model: FrozenModel) -> None:
         if options.seeds and len(options.seeds) != context.replicates:
             count = len(options.seeds)
             raise BadInput(f"The task has {count} seeds, so the study needs replicates = {count}.")
         self._labelled, self.rules, self.slices = options, context.rules, context.slices
         self.model = ModelUnderTest(model, context.models, always_samples=options.rollouts > 1)
         self.examiner = Examiner(options, context, model.spec)
-        self._use(read_splits(options, context, mentioned))
+        self._use(read_splits(options, context, self.mentioned))
 
     @abstractmethod
     def describe(self) -> TaskInfo:
@@ -55,6 +52,10 @@ class LabelledTask(BaseTask):
 
     @abstractmethod
     def evaluate_in_turns(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome: ...
+
+    def mentioned(self, columns: Sequence[str]) -> Sequence[str]:
+        """Names that the candidates use. Any of them that is one of the file's columns is an input too."""
+        return ()
 
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
         return self.evaluate_in_turns(candidate, split, lambda: None)

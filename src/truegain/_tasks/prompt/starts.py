@@ -26,19 +26,24 @@ class Starts:
     def written(self) -> list[str]:
         return [each for template in self.by_name.values() for each in template.written]
 
-    def stray_braces(self, columns: Sequence[str], target: str | None) -> Iterator[str]:
+    def refuse_near_misses(self, columns: Sequence[str], target: str | None) -> None:
         """A misspelt placeholder would turn the prompt into a system message, and nobody would see why it fails."""
-        known = {name.casefold(): name for name in (LABELS, EXAMPLES, *columns)}
+        meant = {name.casefold(): name for name in (LABELS, EXAMPLES, *columns) if not name_among(name, [target or ""])}
+        for name, written in self._strays([*columns, target or ""]):
+            close = difflib.get_close_matches(written.casefold(), meant, n=1, cutoff=0.75)
+            if close and not self.by_name[name].columns([meant[close[0]]]):
+                raise BadInput(f"{name} holds {{{written}}}, which is no column. Did you mean {{{meant[close[0]]}}}?")
+
+    def warnings(self, columns: Sequence[str]) -> Iterator[str]:
+        for name, written in self._strays(columns):
+            yield f"{name} holds {{{written}}}, which is no column of the data, so it is sent as it stands."
+
+    def _strays(self, columns: Sequence[str]) -> Iterator[tuple[str, str]]:
+        """Each prompt's name with each word in braces that names nothing."""
         for name, template in self.by_name.items():
             for written in dict.fromkeys(template.written):
-                if not written.isidentifier() or name_among(written, [*known, target or ""]):
-                    continue
-                close = difflib.get_close_matches(written.casefold(), known, n=1, cutoff=0.8)
-                if close and not template.columns([known[close[0]]]):
-                    raise BadInput(
-                        f"{name} holds {{{written}}}, which is no column. Did you mean {{{known[close[0]]}}}?"
-                    )
-                yield f"{name} holds {{{written}}}, which is no column of the data, so it is sent as it stands."
+                if written.isidentifier() and not name_among(written, [LABELS, EXAMPLES, *columns]):
+                    yield name, written
 
 
 def _read(name: str, context: Context) -> Template:

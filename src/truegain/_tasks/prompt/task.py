@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,14 @@ class PromptTask(LabelledTask):
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = PromptOptions.parse(options, "The prompt task")
         self._starts, self._rewriter = Starts(context), context.prompt("rewriter")
-        super().__init__(self._options, context, self._options, mentioned=self._starts.written)
+        super().__init__(self._options, context, self._options)
         for name, template in self._starts.by_name.items():
             if flaw := self._unfillable(template):
                 raise BadInput(f"The prompt {name} {flaw}.")
+
+    def mentioned(self, columns: Sequence[str]) -> Sequence[str]:
+        self._starts.refuse_near_misses(columns, self._options.target)
+        return self._starts.written
 
     def learns(self, candidate: Candidate) -> bool:
         return self._template(candidate).uses(EXAMPLES, self._columns)
@@ -98,7 +103,7 @@ class PromptTask(LabelledTask):
                 "solved": [[item.input, item.answer] for item in self._offered()],
             },
             extra_parts=("final",),
-            warnings=(*info.warnings, *self._starts.stray_braces(self._columns, self._options.target)),
+            warnings=(*info.warnings, *self._starts.warnings(self._columns)),
         )
 
     def _evaluate(self, candidate: Candidate, split: Split, turn: Callable[[], None]) -> Outcome:
@@ -132,7 +137,8 @@ class PromptTask(LabelledTask):
         def answer(item: Item) -> Trace:
             trace = for_rollout(draw_of(split), item.rollout)
             try:
-                trace.answer = trace.ask(self.model.usual, filler.fill(item.cells, item.input, item.turns)).strip()
+                turns = [turn for turn in item.turns if turn != ("system", self._old_system)]
+                trace.answer = trace.ask(self.model.usual, filler.fill(item.cells, item.input, turns)).strip()
             except PromptTooLong as error:
                 trace.fault = CandidateFault("was too long for the model", str(error), was_raised=True)
             return trace
@@ -174,7 +180,8 @@ class PromptTask(LabelledTask):
 
     def _files(self, winner: Candidate, template: Template, memory: Json) -> dict[str, str]:
         start = next(iter(self._starts.by_text), self._bare.text)
-        files = {DIFF: winner.diff(self.candidate(start)) + "\n"}
+        name = Path(next(iter(self._starts.by_name), winner.main)).name
+        files = {DIFF: Candidate.of(name, winner.text).diff(Candidate.of(name, start)) + "\n"}
         if not any(template.uses(name, self._columns) for name in (LABELS, EXAMPLES)):
             return files
         layout = self.splits.layout
@@ -211,11 +218,21 @@ class PromptTask(LabelledTask):
         has = {LABELS: self.examiner.marker.labels, EXAMPLES: any(item.answer for item in self.splits.train)}
         return [name for name in has if has[name] and name not in map(str.casefold, self._columns)]
 
+    @cached_property
+    def _old_system(self) -> str | None:
+        """A system message that every conversation opens with is a prompt, and the candidate takes its place."""
+        openings = {item.turns[:1] for item in (*self.splits.train, *self.splits.val, *self.splits.test)}
+        match list(openings):
+            case [(("system", text),)]:
+                return text
+        return None
+
     @property
     def _bare(self) -> Template:
         """The input and no more, for a user who brings no prompt."""
         lines = [f"{name}: {{{name}}}" if len(self._columns) > 1 else f"{{{name}}}" for name in self._columns]
-        content = "Reply to the last message." if isinstance(self.splits.layout, Chat) else "\n".join(lines)
+        is_chat = isinstance(self.splits.layout, Chat)
+        content = (self._old_system or "Reply to the last message.") if is_chat else "\n".join(lines)
         return Template([{"role": "user", "content": content}], self._starts.ending)
 
     @property

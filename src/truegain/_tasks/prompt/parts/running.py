@@ -1,7 +1,7 @@
 """The winner at work, from the files beside this one."""
 
+import argparse
 import json
-import sys
 from pathlib import Path
 
 from ...labelled.parts.calling import ask_server
@@ -16,19 +16,25 @@ class TrainedPrompt:
         messages = messages_in(path.read_text(encoding="utf-8"), path.suffix)
         self.filler = Filler(messages, memory["labels"], memory["examples"], memory["count"])
 
-    def messages(self, *values: str) -> list[dict[str, str]]:
-        """What to send for one item, which is given as a value for each input column, in the file's order."""
+    def messages(self, item: str | dict[str, str]) -> list[dict[str, str]]:
+        """What to send for an item: its text or, with several input columns, a dict of them."""
         columns = self.memory["columns"]
-        if len(values) != len(columns):
-            raise ValueError(f"Give a value for each of: {', '.join(columns)}.")
-        cells = dict(zip(columns, values, strict=True))
+        given = {columns[0]: item} if isinstance(item, str) else item
+        cells = {name: given[name] for name in columns}
         bare = columns if len(columns) == 1 else [self.memory["options"]]
         lines = [value if name in bare else f"{name}: {value}" for name, value in cells.items() if value]
         return self.filler.fill(cells, "\n".join(lines))
 
-    def answer(self, *values: str) -> str:
-        return ask_server(self.memory["server"], self.messages(*values))
+    def answer(self, item: str | dict[str, str]) -> str:
+        return ask_server(self.memory["server"], self.messages(item))
 
 
 if __name__ == "__main__":
-    print(TrainedPrompt().answer(*sys.argv[1:]))
+    prompt, parser = TrainedPrompt(), argparse.ArgumentParser()
+    names = prompt.memory["columns"]
+    for name in names:
+        if len(names) == 1:
+            parser.add_argument(name)
+        else:
+            parser.add_argument(f"--{name}", dest=name, required=True)
+    print(prompt.answer(vars(parser.parse_args())))
