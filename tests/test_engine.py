@@ -159,3 +159,10 @@ def test_a_candidates_hash_covers_its_paths_and_its_diff_names_them():
         *("--- b", "+++ b", "@@ -1 +0,0 @@", "-text"),
         *("--- c", "+++ c", "@@ -0,0 +1 @@", "+text"),
     ]
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_run_that_was_cut_off_before_its_first_write_begins_again():
+    Path("run").mkdir()
+    Path("run/ledger.sqlite").touch()
+    assert truegain.run(toys.study(), out="run").result["finished"]

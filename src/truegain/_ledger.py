@@ -96,6 +96,8 @@ class Ledger:
         return Entry(row.lastrowid or 0, now, kind, json.loads(text), link)
 
     def entries(self) -> Iterator[Entry]:
+        if not self._query("SELECT name FROM sqlite_master"):  # the first write never happened
+            return
         for number, when, kind, text, link in self._query("SELECT * FROM events ORDER BY number"):
             yield Entry(number, when, kind, json.loads(text), link)
 

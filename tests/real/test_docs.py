@@ -21,6 +21,11 @@ PAGES = [
 ]
 
 
+def first_label(prompt):
+    listed = re.search(r"Answer with one of: (\w+)", prompt)
+    return listed[1] if listed else copying(prompt)
+
+
 def blocks(page):
     return re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
@@ -29,7 +34,7 @@ def blocks(page):
 def test_a_page_runs(page, serve, data_folder):
     shutil.copy(data_folder / "tabular/concrete.csv", ".")
     shutil.copytree(ROOT / "examples", "examples")
-    url, ran = serve(copying).url, 0
+    url, ran = serve(first_label).url, 0
     for language, text in blocks(page):
         if language == "python" and (module := re.match(r"# (\w+\.py)\n", text)):
             write(module[1], text)

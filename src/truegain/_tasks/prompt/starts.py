@@ -35,6 +35,9 @@ class Starts:
                 raise BadInput(f"{name} holds {{{written}}}, which is no column. Did you mean {{{meant[close[0]]}}}?")
 
     def warnings(self, columns: Sequence[str]) -> Iterator[str]:
+        for name, template in self.by_name.items():
+            if not any(message["content"].strip() for message in template.messages):
+                yield f"{name} is empty, so the model gets the input alone."
         for name, written in self._strays(columns):
             yield f"{name} holds {{{written}}}, which is no column of the data, so it is sent as it stands."
 
