@@ -16,6 +16,7 @@ import io
 from typing import TypeAlias
 
 import pandas as pd
+from pyarrow.parquet import ParquetFile
 
 from truegain._errors import BadInput
 
@@ -43,8 +44,13 @@ def unpacked(content: bytes) -> Items:
     return pd.read_parquet(io.BytesIO(content)).set_index("id")
 
 
+def ids_in(content: bytes) -> set[str]:
+    """Far quicker than unpacking the table, which matters since every trial asks."""
+    return set(ParquetFile(io.BytesIO(content)).read(["id"], use_threads=False)["id"].to_pylist())
+
+
 def have_same_ids(first: Items, second: Items) -> bool:
-    return set(first.index) == set(second.index)
+    return set(first.index.tolist()) == set(second.index.tolist())
 
 
 def predictions(items: Items) -> pd.Series | None:

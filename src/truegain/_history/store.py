@@ -108,6 +108,9 @@ class Store:
     def items(self, stored: Stored | None) -> Items | None:
         return items.unpacked(self.ledger.get(stored.items)) if stored and stored.items else None
 
+    def ids(self, stored: Stored) -> set[str] | None:
+        return items.ids_in(self.ledger.get(stored.items)) if stored.items else None
+
     def texts(self, stored: Stored | None) -> Files:
         """An outcome's texts, whether they are evidence or for the user alone."""
         if stored is None:

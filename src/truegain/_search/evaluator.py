@@ -7,7 +7,6 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import NamedTuple
 
-from truegain._core.items import have_same_ids
 from truegain._core.records import Split
 from truegain._core.stored import Stored
 from truegain._core.task import BaseTask
@@ -67,8 +66,8 @@ class Evaluator:
         """An outcome on other items than the baseline's is no score: it could have left out the hard ones."""
         if stored.score is None or not baseline or stored.split.share < 1:
             return stored
-        own, expected = self._history.store.items(stored), self._history.store.items(baseline)
-        if expected is None or (own is not None and have_same_ids(own, expected)):
+        own, expected = self._history.store.ids(stored), self._history.store.ids(baseline)
+        if expected is None or own == expected:
             return stored
         return replace(stored, score=None, error="it was not scored on the same items as the baseline")
 
