@@ -5,13 +5,16 @@ LOWEST := .venv-lowest
 LEANING := tests/llm/test_services.py tests/llm/test_failures.py $(addprefix tests/test_,$(addsuffix .py, \
 	analyst api compare reference release report serialisation stats_arms stats_items tables* task_contract))
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-slow test-lowest lint
 
 demo: .venv/installed-core
 	$(BIN)/truegain demo
 
 test: .venv/installed-test
-	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real
+	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real -m 'not slow'
+
+test-slow: .venv/installed-test
+	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real -m slow
 
 test-lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/pytest -q -n auto --dist loadgroup $(wildcard $(LEANING))

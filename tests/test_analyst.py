@@ -42,6 +42,7 @@ def test_there_are_31_cards():
 
 
 @pytest.mark.parametrize("card", CARDS, ids=lambda card: card.template)
+@pytest.mark.slow
 def test_the_solution_is_right_and_a_plausible_mistake_is_wrong(card):
     truth = card.solved(Sandbox()).answer
     solution = card.problem.solution.replace(*MISTAKES[card.template])

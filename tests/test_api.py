@@ -40,6 +40,7 @@ def test_the_estimator_reads_categories_as_the_search_did_and_warns_of_new_ones(
     assert "200 rows had a value of 'kind' that the model never saw" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_main_guard():
     script = """
         import numpy as np, pandas as pd, truegain

@@ -234,6 +234,7 @@ def test_a_search_leaves_a_winner_with_its_memory(serve):
     assert metadata["metrics"]["memory_characters"] == len(Path("run/export/trials/001/memory.json").read_text())
 
 
+@pytest.mark.slow
 def test_two_processes_send_the_same_prompts_and_the_cache_spares_the_calls(serve):
     server = serve(copying)
     source = harness(

@@ -80,6 +80,7 @@ def test_a_longer_prompt_is_doubted_and_with_labels_is_not_confirmed(server, mon
 
 
 @pytest.mark.parametrize(("proposal", "status"), [("Answer at length.", "doubt"), ("Be careful, at length.", "passed")])
+@pytest.mark.slow
 def test_a_second_judge_meets_only_the_holdout_and_settles_the_doubt(server, proposal, status):
     found = search(server, proposal, "--second-judge", "by_truth")
     assert judged_gain(found)["status"] == status

@@ -124,11 +124,13 @@ def records(run, arm):
 
 
 @pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.slow
 def test_each_proposal_runs_and_is_scored(folder, arm):
     assert [(each["status"], each["error"]) for each in records(folder / "first", arm)] == [("ok", None)] * SLOTS
 
 
 @pytest.mark.parametrize("arm", ARMS)
+@pytest.mark.slow
 def test_each_proposal_has_a_whole_rationale(folder, arm):
     for text in texts(folder / "first", arm, "rationale.md"):
         assert re.findall(r"(?m)^(\w+): \S", text) == ["Cue", "Mechanism", "Edit", "Expected"]

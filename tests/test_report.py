@@ -62,6 +62,7 @@ def test_other_peoples_text_stays_text(serve):
 @pytest.mark.parametrize(
     "more", [{}, {"replicates": 2, "arm": {"a": {}, "b": {}}, "hypothesis": {"better": "a", "than": "b"}}]
 )
+@pytest.mark.slow
 def test_an_unfinished_run_has_a_report_that_says_so(part, more):
     toys.down.append(part)
     with pytest.raises(truegain.Outage):
@@ -72,6 +73,7 @@ def test_an_unfinished_run_has_a_report_that_says_so(part, more):
     assert not Path("run/export/tables/holdout.csv").exists()
 
 
+@pytest.mark.slow
 def test_korean_works_in_the_c_locale():
     data = save(table().rename(columns={"y": "값", "a": "길이"}), "표.csv")
     env = os.environ | {"LC_ALL": "C"}
@@ -79,6 +81,7 @@ def test_korean_works_in_the_c_locale():
     assert "길이" in out and "값" in Page("실행/report.html").text, err
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_and_says_how_to_resume():
     write("slow.sh", "touch started; sleep 60")
     study = '[[task]]\nkind = "command"\nfile = "slow.sh"\ncommand = "sh {file}"\n[proposer]\nkind = "external"'

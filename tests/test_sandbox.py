@@ -129,6 +129,7 @@ def test_without_confinement_there_is_a_time_limit_and_the_result_says_so(monkey
     assert "time limit" in found["error"] and found["confinement"] == "time limit only"
 
 
+@pytest.mark.slow
 def test_an_overlong_candidate_is_refused():
     source = write("long.py", "#" * 1_000_001)
     command = [sys.executable, "-m", "truegain", "score", save(table()), "--target", "y", "--candidate", source]

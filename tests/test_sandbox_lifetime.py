@@ -102,6 +102,7 @@ def test_a_scratch_folder_goes_with_its_block():
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 @pytest.mark.parametrize("ending", ["SIGTERM", "SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_no_temporary_folder_outlives_a_run(tmp_path, ending):
     temporary = tmp_path / "temporary"
     temporary.mkdir()

@@ -97,6 +97,7 @@ def mixed_table():
         ("other.csv", lambda frame, path: frame[frame.columns[::-1]][::-1].to_csv(path, index=False)),
     ],
 )
+@pytest.mark.slow
 def test_the_format_the_order_and_drop_move_no_row_and_rename_none(name, write):
     frame = mixed_table()
     write(frame, name)
