@@ -31,7 +31,7 @@ def run_in_a_copy():
     [
         ("_report/page.py", "regression.views"),
         ("_cli/flags.py", "command"),
-        ("_tasks/analyst/task.py", "harness.items"),
+        ("_tasks/analyst/task.py", "harness.cues"),
     ],
 )
 def test_the_linter_refuses_an_import_of_a_task(run_in_a_copy, importer, imported):
