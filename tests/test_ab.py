@@ -86,6 +86,7 @@ def test_an_outage_resumes_to_the_same_answer_and_passes_no_gate():
 
 
 @quick
+@pytest.mark.slow
 def test_many_candidates_against_one_baseline_are_a_doubt_and_keep_the_level():
     results = [cli_json(*coins("0.5", f"0.{n}", count=100, out=n)) for n in range(80, 85)]
     assert [objections(each) for each in results] == [{}] * 4 + [{"look": "doubt"}]

@@ -280,6 +280,7 @@ def test_empty_replies_for_a_while_confirm_nothing_and_the_sides_are_interleaved
     assert np.abs(leads).max() <= 4
 
 
+@pytest.mark.slow
 def test_a_model_that_is_swapped_on_the_holdout_is_invalid_and_can_be_confirmed_afresh(serve):
     def swapped(prompt, calls):
         text = knowing(prompt) if prompt.startswith("new") else "tool"

@@ -121,6 +121,7 @@ class Box:
 
 @pytest.mark.parametrize("start", ["knn_top6", "own.py"], ids=["with a state", "with attributes"])
 @pytest.mark.usefixtures("no_report")
+@pytest.mark.slow
 def test_the_winner_runs_as_it_stands_and_can_be_a_candidate_again(serve, start):
     harness("return self.llm(f'{self.task} {self.kept.text} {input}'), {}", BOXED)
     server = serve(knowing)

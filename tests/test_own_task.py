@@ -22,6 +22,7 @@ def test_the_example_is_short():
     assert len((ROOT / "examples/stock/stock.py").read_text().splitlines()) < 60
 
 
+@pytest.mark.slow
 def test_its_own_metric_is_tested_and_its_panel_is_shown(study):
     run = truegain.run(study, out="run")
     before, after = (np.quantile(items.score, 0.9) for _, items in run.holdout.groupby("role"))

@@ -93,6 +93,7 @@ def test_the_failure_that_the_proposer_is_shown_is_what_the_winner_fixes(serve):
 
 
 @pytest.mark.parametrize("more", [(), ("--proposals", 3, "--race"), ("--guard", "tokens:+900%")], ids=str)
+@pytest.mark.slow
 def test_a_proposal_that_loses_a_column_or_quotes_items_costs_no_call(serve, more):
     server = serve(topic_of)
     given = (*flags(server), "--val", items("val.jsonl", 12, 5_000))

@@ -147,6 +147,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize("printed", MODELS)
+@pytest.mark.slow
 def test_only_a_reader_that_computes_passes(printed, serve):
     source = regressor(predict=f"return {MODELS[printed]}", printed=repr(printed))
     mean = pd.Series(formula.compute(formula.find(printed), {k: v.to_numpy() for k, v in table().items()})).mean()

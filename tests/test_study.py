@@ -192,6 +192,7 @@ def shown(sees, secret, parent):
     st.text(),
     st.sampled_from(["best", "latest", "front"]),
 )
+@pytest.mark.slow
 def test_evidence_that_an_arm_may_not_see_leaves_its_briefs_the_same(sees, secret, parent):
     assert shown(sees, secret, parent) == shown(sees, "other", parent)
 

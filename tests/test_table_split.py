@@ -53,6 +53,7 @@ GROWING = {
 
 @pytest.mark.parametrize("added", ["new rows", "any rows"])
 @pytest.mark.parametrize(("frame", "options"), GROWING.values(), ids=GROWING)
+@pytest.mark.slow
 def test_no_search_row_is_held_out_after_rows_are_added_and_shuffled(frame, options, added):
     earlier = frame[:1000] if added == "new rows" else frame.sample(1000, random_state=0)
     searched, _ = sides(earlier, **options)
@@ -110,6 +111,7 @@ def test_the_format_the_order_and_drop_move_no_row_and_rename_none(name, write):
 @pytest.mark.parametrize(
     "cells", [{"count": 0.5}, {"count": None}, {"count": "many"}, {"kind": "z"}, {"flag": None}, {"flag": "maybe"}]
 )
+@pytest.mark.slow
 def test_a_row_that_changes_a_columns_type_moves_no_other(cells):
     frame = mixed_table()
     grown = pd.concat([frame, frame[:1].assign(a=99.0, **cells)])

@@ -39,6 +39,7 @@ def build(options):
     return build_task(options, Context(budget=1))
 
 
+@pytest.mark.slow
 def test_the_baseline_scores_the_same_each_time(options):
     task = build(options)
     copy = pickle.loads(pickle.dumps(task)) if task.info.portable else build(options)
@@ -86,6 +87,7 @@ def test_each_flag_is_an_option_and_stands_under_its_task_in_the_help(options):
         assert f"unknown key '{flag.name}'" not in str(refused.value)
 
 
+@pytest.mark.slow
 def test_a_whole_run_is_reported_and_verified(options):
     truegain.run(toys.study(["broken"], task=options), out="run")
     assert "The audit found no fault" in Path("run/report.html").read_text(encoding="utf-8")

@@ -79,6 +79,7 @@ def test_a_server_whose_every_reply_is_empty_is_down(good_replies, serve):
         ("anthropic", (200, {"content": [], "stop_reason": "refusal"})),
     ],
 )
+@pytest.mark.slow
 def test_a_refusal_is_wrong_counted_and_named(api, answer, serve):
     server, models = serve(lambda prompt: answer), Models()
     reply = client(server, models, api=api).complete("item")
