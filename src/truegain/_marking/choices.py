@@ -35,9 +35,8 @@ def _picked(answer: str, options: dict[str, str]) -> str | None:
     if loose(rest) == options.get(letter):
         return letter
     others = set(options or _USUAL_LETTERS) - {letter}
-    if others & set(re.findall(r"\b[A-Z]\b", _WORD.sub(" ", rest))) or others & {
-        loose(rest).removeprefix("or ").upper()
-    }:
+    mentioned = {*re.findall(r"\b[A-Z]\b", _WORD.sub(" ", rest)), loose(rest).removeprefix("or ").upper()}
+    if others & mentioned:
         return None
     unexplained = f" {loose(rest)} ".replace(f" {options.get(letter, '')} ", " ", 1)
     return None if any(f" {options[other]} " in unexplained for other in others & set(options)) else letter

@@ -29,10 +29,9 @@ def excuses_in(source: str, *, is_taught: bool = True) -> Excuses:
     ]:
         on_errors |= _lines_of(helpers)
     storing = _lines_of(each for each in functions if each.name in STORING)
-    elsewhere = [(name, line) for name, line in uses if line not in storing]
-    parts = {name for name, line in elsewhere if line in on_errors} - {
-        name for name, line in elsewhere if line not in on_errors
-    }
+    idle = storing | on_errors
+    at_work = {name for name, line in uses if line not in idle}
+    parts = {name for name, line in uses if line in on_errors and line not in storing} - at_work
     learning = [each for each in functions if each.name == "learn_from_batch"]
     is_stub = not is_taught or (bool(learning) and not any(map(_reads_its_argument, learning)))
     stubs = _lines_of(each for each in functions if is_stub and each.name in (*STORING[1:], "learn_from_batch"))

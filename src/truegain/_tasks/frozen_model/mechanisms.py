@@ -32,12 +32,12 @@ def check(sessions: Sequence[Session], excuses: Excuses, idle_model: str | None)
     return dead, "\n".join([*(dead or ["No dead mechanism was found."]), *listed]) + "\n"
 
 
-def idle_model(session: Session, mark: Callable[[str, Item], float]) -> str | None:
+def idle_model(session: Session, scores: Sequence[float], mark: Callable[[str, Item], float]) -> str | None:
     """A warning if the harness calls the model, and does about as well with nonsense for its replies."""
     step = len(session.items) // MOST_REPLAYED + 1
     items, traces = session.items[::step], session.traces[::step]
     calls = sum(len(trace.calls) for trace in traces) / len(traces)
-    score = sum(mark(trace.answer, item) for trace, item in zip(traces, items, strict=True)) / len(items)
+    score = sum(scores[::step]) / len(items)
     if not (calls and score):
         return None
     answers: list[str] = []

@@ -69,8 +69,9 @@ class HarnessTask(LabelledTask):
         except CandidateFault as fault:
             return outcome.failed([session], fault)
         found = self.scored(items, session.traces, split, turn)
-        # Where a model marks the answers, that would cost calls.
-        idle = mechanisms.idle_model(session, mark) if self.rules > 1 and not self.examiner.calls_a_model else None
+        assert found.items is not None
+        is_free = self.rules > 1 and not self.examiner.calls_a_model  # a model that marks would cost calls
+        idle = mechanisms.idle_model(session, found.items["score"].tolist(), mark) if is_free else None
         found = outcome.with_memory(found, [session], candidate.text, self.rules, idle)
         marker = self.examiner.marker
         if split.part == "holdout" and marker.labels and found.items is not None:

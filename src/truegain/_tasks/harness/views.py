@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from truegain._core.items import is_right_or_wrong
 from truegain._core.results import as_json
 from truegain._core.task import Findings
 from truegain._drawing import BLUE, LIGHT, RED, Figure, Table, legend, rows
@@ -68,7 +69,7 @@ def _wrong_answers(searches: Sequence[Findings]) -> WrongAnswers | None:
 def _prompt_effects(searches: Sequence[Findings]) -> list[OddsRatio]:
     items = winners_items(searches)
     held = items.filter(regex=f"^{HELD}")
-    if held.empty or not items["score"].isin([0, 1]).all():
+    if held.empty or not is_right_or_wrong(items["score"]):
         return []
     features = held.astype(float).rename(columns=lambda name: name.removeprefix(HELD))
     return logistic(features, items["score"], items["unit"])

@@ -14,8 +14,9 @@ PLAIN_ENDING = ".txt"
 
 class Starts:
     def __init__(self, context: Context) -> None:
-        self.by_name = {name: _read(name, context) for name in context.candidates if name}
-        self.by_text = {context.text(name): template for name, template in self.by_name.items()}
+        texts = {name: context.text(name) for name in context.candidates if name}
+        self.by_name = {name: _read(name, text) for name, text in texts.items()}
+        self.by_text = {texts[name]: template for name, template in self.by_name.items()}
         self.has_default = not self.by_name or None in context.candidates  # an arm brings no prompt
         endings = [template.ending for template in self.by_name.values()]
         if context.budget and len(set(endings)) > 1:
@@ -49,11 +50,11 @@ class Starts:
                     yield name, written
 
 
-def _read(name: str, context: Context) -> Template:
+def _read(name: str, text: str) -> Template:
     ending = PurePath(name).suffix or PLAIN_ENDING
     if ending == ".py":
         raise BadInput(f"{name} is code, and a prompt is text or a list of messages. Did you mean --task harness?")
     try:
-        return Template.read(context.text(name), ending)
+        return Template.read(text, ending)
     except Malformed as flaw:
         raise BadInput(f"The prompt {name} {flaw}.") from None

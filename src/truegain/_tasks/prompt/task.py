@@ -125,8 +125,7 @@ class PromptTask(LabelledTask):
         found = self.scored(items, traces, split, turn)
         assert found.items is not None
         if split.part == "holdout":
-            quoted = set().union(*(copied(start, self.splits.test) for start in self._own))
-            found.items["seen"] |= found.items["input"].isin(quoted)
+            found.items["seen"] |= found.items["input"].isin(self._held_out_in_starts)
         return replace(found, evidence=(*found.evidence, evidence.failures(found.items)))
 
     def _answer(
@@ -152,9 +151,7 @@ class PromptTask(LabelledTask):
         ]
         if all(losses):
             yield f"it lacks the placeholder {{{min(losses[0])}}}"
-        scored, offered = self.splits.val, self._offered()
-        before = set().union(*(copied(start, scored, offered) for start in self._own))
-        if quoted := copied(template, scored, offered) - before:
+        if quoted := copied(template, self.splits.val, self._offered()) - self._scored_in_starts:
             yield f"it quotes {counted(len(quoted), 'item')} that it is scored on"
 
     def _unfillable(self, template: Template) -> str | None:
@@ -217,6 +214,15 @@ class PromptTask(LabelledTask):
         """Of `{labels}` and `{examples}`, those that have something to stand for."""
         has = {LABELS: self.examiner.marker.labels, EXAMPLES: any(item.answer for item in self.splits.train)}
         return [name for name in has if has[name] and name not in map(str.casefold, self._columns)]
+
+    @cached_property
+    def _scored_in_starts(self) -> set[str]:
+        """The inputs that the user's own prompts quote. A proposal may keep them."""
+        return set().union(*(copied(start, self.splits.val, self._offered()) for start in self._own))
+
+    @cached_property
+    def _held_out_in_starts(self) -> set[str]:
+        return set().union(*(copied(start, self.splits.test) for start in self._own))
 
     @cached_property
     def _old_system(self) -> str | None:
