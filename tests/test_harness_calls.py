@@ -110,6 +110,12 @@ def test_a_harness_that_needs_the_model_is_not(serve):
     assert dead(serve(knowing), harness(tidying)) == []
 
 
+def test_a_scorer_that_fails_on_nonsense_stops_nothing(serve):
+    scorer = write("s.py", "def mark(answer, truth):\n    return {'FRUIT': 1, 'TOOL': 1, 'BIRD': 1}[answer]\n")
+    given = ("--candidate", harness("return self.llm(input).upper(), {}"), "--scorer", f"{scorer}:mark")
+    assert cli_json("score", *harness_flags(serve(knowing)), *given)["score"] == 1
+
+
 BOXED = """
     def learn_from_batch(self, results):
         self.kept = Box(results[0]["input"])

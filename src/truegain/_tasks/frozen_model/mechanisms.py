@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from truegain._errors import BadInput
 from truegain._tasks.frozen_model.excuses import Excuses
 from truegain._tasks.frozen_model.session import NONSENSE, Session
 from truegain._tasks.labelled.item import Item
@@ -45,7 +46,10 @@ def idle_model(session: Session, scores: Sequence[float], mark: Callable[[str, I
         answers.append(answer)
         if answers == [NONSENSE] * FEW_REPLAYED:  # it only passes the reply on, as most do
             return None
-    without = sum(map(mark, answers, items)) / len(items)
+    try:
+        without = sum(map(mark, answers, items)) / len(items)
+    except BadInput:  # the user's scorer need not cope with answers that no model gave
+        return None
     if without < NEARLY_ALL * score:
         return None
     return (
