@@ -11,14 +11,11 @@ import toys
 import truegain
 from kit import cli, cli_json, forged, write
 from truegain import Metric, TaskInfo
-from truegain._core.candidate import Candidate
-from truegain._core.hashing import digest
 from truegain._core.records import SeenTrial
 from truegain._history import read
 from truegain._ledger import Ledger
 from truegain._results.forecast import power
 from truegain._search import brief, strategies
-from truegain._tasks.own import OwnTask
 
 pytestmark = pytest.mark.usefixtures("no_report")
 INFO = TaskInfo("", "", Metric("accuracy"), 1, 1, filename="f", cost="size")
@@ -138,27 +135,6 @@ def test_an_edited_task_module_runs_in_the_text_that_is_frozen():
         write("edited.py", f"{module}        return super().evaluate('{chance}', split)\n")
         scores.append(truegain.run(toys.study(task={"kind": "edited:Task"}), out=chance).result["best"]["search"])
     assert scores == [0, 1]
-
-
-def test_a_candidate_of_several_files_is_stored_shown_and_exported(monkeypatch):
-    def with_notes(self, text):
-        return Candidate({"candidate.py": text, "lib/notes.txt": "the same in each"}, "candidate.py")
-
-    monkeypatch.setattr(OwnTask, "candidate", with_notes)
-    assert truegain.run(toys.study(), out="run").result["confirmed"]
-    assert toys.briefs[-1].history[1].files.hashes["lib/notes.txt"] == digest("the same in each")
-    assert cli_json("verify", "run")["ok"]
-    cli("export", "run")
-    assert Path("run/export/trials/002/lib/notes.txt").read_text() == "the same in each"
-
-
-def test_a_candidates_hash_covers_its_paths_and_its_diff_names_them():
-    old, new = (Candidate({"a": "same", name: "text"}, "a") for name in "bc")
-    assert old.hash != new.hash
-    assert new.diff(old).splitlines() == [
-        *("--- b", "+++ b", "@@ -1 +0,0 @@", "-text"),
-        *("--- c", "+++ c", "@@ -0,0 +1 @@", "+text"),
-    ]
 
 
 @pytest.mark.usefixtures("no_report")

@@ -158,7 +158,7 @@ class _Replay:
         holders: list[Trial | Stored | str | None] = []
         match event:
             case events.Registered():
-                holders += [*event.files.values(), *event.prompts.values()]
+                holders += [*event.files.values(), *event.prompts.values(), *event.notes.values()]
                 holders += [name for setup in event.setups for name in (setup.info, setup.start, setup.diagnostics)]
             case events.Inherited():
                 holders += event.trials

@@ -1,11 +1,12 @@
 """What a task or a proposer is built with. All that it reads through here is frozen into the plan."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -37,6 +38,8 @@ class Context:
     slices: Sequence[str] = ()  # the user's columns that each item is to carry
     watched: dict[str, Path] = field(default_factory=dict)  # the files that may be read again at any time
     candidates: Sequence[str | None] = ()  # what each arm starts from: a file, a shipped candidate or the baseline
+    private: Sequence[Path] = ()  # the run's own folder, cache and record of looks
+    notes: dict[str, str] = field(default_factory=dict)  # what `noted` has kept, as JSON
 
     def file(self, name: str) -> Path:
         """The path of one of the user's files. If it changes during the run, the result is invalid."""
@@ -59,6 +62,12 @@ class Context:
             return self.data(name).read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:
             raise BadInput(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+    def noted(self, name: str, find: Callable[[], Any]) -> Any:
+        """What `find` gave when the run began. It is frozen with the plan, so a resumed run does not ask again."""
+        if name not in self.notes:
+            self.notes[name] = json.dumps(find(), sort_keys=True)
+        return json.loads(self.notes[name])
 
     def check_words(self, instructions: str | None) -> None:
         """A file's name in their place would be sent as it stands."""

@@ -60,7 +60,7 @@ def test_a_worker_has_one_sandbox_for_each_run():
         used = []
         for _ in range(2):
             with open_workers(drivers, cluster.scheduler_address) as workers, ThreadPoolExecutor(6) as steps:
-                list(steps.map(workers.evaluate, tasks * 3, "abcdef", [None] * 6))
+                list(steps.map(workers.evaluate, [[(task, "a", None)] for task in tasks * 3]))
             used.append(set(toys.evaluated))
             toys.evaluated.clear()
         [first], [second] = used

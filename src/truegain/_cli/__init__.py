@@ -8,14 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from truegain._cli import ab, compare, external, labelling, reading, searching, studies
+from truegain._cli import ab, applying, compare, external, labelling, reading, searching, studies
 from truegain._cli.groups import GroupedHelp, with_groups
 from truegain._cli.output import complain, set_up_streams
 from truegain._errors import TruegainError, unusable
 from truegain._version import __version__
 
 COMMANDS: list[Callable[..., None]] = [
-    *(studies.demo, searching.search, ab.ab, searching.score, reading.predict, searching.choose),
+    *(studies.demo, searching.search, ab.ab, searching.score, reading.predict, applying.apply, searching.choose),
     *(studies.init, studies.register, studies.run, external.ask, external.tell, external.skill),
     *(reading.status, reading.report, reading.export, reading.verify, labelling.label, compare.compare, compare.power),
 ]

@@ -13,7 +13,9 @@ def ab(
     *,
     data: Data = None,
     out: Out,
-    old: Annotated[str | None, flag("FILE", "The candidate before the change: a file, or a shipped name.")] = None,
+    old: Annotated[
+        str | None, flag("FILE", "The candidate before the change: a file, a shipped name or a git revision.")
+    ] = None,
     new: Annotated[str | None, flag("FILE", "The candidate after it.")] = None,
     old_set: Annotated[list[str] | None, flag("KEY=VALUE", "An option for the old side alone. Repeatable.")] = None,
     new_set: Annotated[list[str] | None, flag("KEY=VALUE", "An option for the new side alone. Repeatable.")] = None,
@@ -32,7 +34,7 @@ def ab(
     from truegain._cli.running import carry_out
     from truegain._plan.plan import Plan
 
-    if task_flags.for_model and not (task_flags.command_line.has_frozen_model or task_flags.names_another_model):
+    if task_flags.for_model and not (task_flags.has_frozen_model or task_flags.names_another_model):
         raise BadInput(f"--task {task_flags.task} calls no --model. Name the task that does with --task.")
     study = ab_study(
         task_flags.options(data, test=test),

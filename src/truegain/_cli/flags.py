@@ -69,6 +69,11 @@ class TaskFlags:
         return command_line(self.task)
 
     @property
+    def has_frozen_model(self) -> bool:
+        option = self.command_line.model_is_for
+        return self.command_line.has_frozen_model or bool(option and assigned(vars(self.own), self.set).get(option))
+
+    @property
     def for_model(self) -> "Json":
         return given(model=self.model, base_url=self.base_url, reasoning=self.reasoning)
 
@@ -84,7 +89,7 @@ class TaskFlags:
             if each.names_model:
                 value = given(model=value, base_url=self.base_url)
             options[each.name] = each.spelling(value) if each.spelling else value
-        if self.command_line.has_frozen_model:
+        if self.has_frozen_model:
             options |= self.for_model | given(instructions=self.instructions)
         return assigned(options, self.set)
 
@@ -119,7 +124,7 @@ class ProposerFlags:
                 f"--prompt takes ROLE=FILE, and replaces one of truegain's own prompts. "
                 f"To improve yours, use --task prompt --candidate {bare[0]}."
             )
-        instructions = None if task.command_line.has_frozen_model else task.instructions
+        instructions = None if task.has_frozen_model else task.instructions
         arm = given(
             sees=None if self.sees is None else [kind.strip() for kind in self.sees.split(",") if kind.strip()],
             candidate=task.candidate,
@@ -132,7 +137,7 @@ class ProposerFlags:
         }
 
     def _from_model_flags(self, task: TaskFlags) -> "Json":
-        if task.command_line.has_frozen_model:  # which then proposes too, unless another is named
+        if task.has_frozen_model:  # which then proposes too, unless another is named
             if self.proposer != "chat":
                 return {}
             return given(base_url=task.base_url) if self.proposer_model else task.for_model

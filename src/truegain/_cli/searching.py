@@ -52,7 +52,7 @@ def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json
 
     command_line = task_flags.command_line
     others = [f"--{each.name}" for each in command_line.flags if each.names_model]
-    if task_flags.model and others and not command_line.has_frozen_model:
+    if task_flags.model and others and not task_flags.has_frozen_model:
         raise BadInput(f"Scoring a {task_flags.task} candidate calls no --model. Did you mean {listed(others, 'or')}?")
     options = task_flags.options(data)
     found = jobs.score({**command_line.when_scoring(options), **options}, task_flags.candidate, cache)

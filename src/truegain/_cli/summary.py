@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from truegain._api.jobs import winner_files
 from truegain._cli.output import say, table, warn
 from truegain._cli.verdicts import STYLES, show_tables, show_verdict
+from truegain._core import patches
 from truegain._core.records import Check
 from truegain._core.results import AbResult, Result, SearchResult, StudyResult
 from truegain._history import History
@@ -122,6 +123,8 @@ def _next(history: History) -> str:
     if history.finished:
         predicts = history.plan.single and "final" in search.info.extra_parts
         command = f"predict {folder} NEW_DATA" if predicts else f"export {folder}"
+        if history.plan.single and search.best.number and search.info.baseline.startswith(patches.HEADING):
+            command = f"apply {folder}"
         left = [str(history.ledger.folder / name) for name in winner_files(history)] if history.plan.single else []
         winner = f"Winner: {', '.join(left)}\n" if left else ""
         return f"{winner}Report: {history.ledger.folder / REPORT_FILE}\nNext: truegain {command}"

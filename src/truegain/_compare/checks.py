@@ -1,6 +1,5 @@
 """Whether two systems' results can bear a verdict. truegain did not run them, so it has only the files to go by."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,19 +11,12 @@ from truegain._compare.results import listed
 from truegain._core.items import Items
 from truegain._core.records import Check
 from truegain._errors import BadInput
-from truegain._metrics import Mean
+from truegain._metrics import Mean, sounds_like_a_loss
 from truegain._stats import ALPHA, Effect, conclusion, discordant, paired, units_for_skew
 from truegain._text import counted, number
 from truegain._verdict.checks.matchup import Finding
 from truegain._verdict.checks.sample import FEW_UNITS, MANY_SHARED
 
-_LOWER_IS_BETTER = re.compile(
-    r"\b((log)?loss(es)?|latency|perplexity|ppl|nll|(cross )?entropy|errors?|err|r?mse|mae|s?mape|wer|cer|brier"
-    r"|cost|price|usd|money|tokens|(run)?time|duration|elapsed|seconds|secs?|ms|bits per \w+|bpb)\b"
-)
-_HIGHER_AFTER_ALL = re.compile(
-    r"\b(neg|negative|no|free|ok|acc|accuracy|correct|match|pass|success|f1|recall|precision|per (s|sec|second))\b"
-)
 _PERCENT_RATIO = 30  # a score this many times another's, where that is a share, is a percentage
 _OTHER_SCALE_RATIO, _OTHER_UNIT_RATIO = 3, 100
 _MOST_GRADES = 10
@@ -54,7 +46,7 @@ class Case:
     @property
     def sounds_like_a_loss(self) -> bool:
         """By the metric's name, or by those of the columns that hold the scores."""
-        return any(_sounds_like_a_loss(side.system.source) for side in self.pairing.sides)
+        return any(sounds_like_a_loss(side.system.source) for side in self.pairing.sides)
 
 
 def checks_of(case: Case) -> list[Check]:
@@ -158,11 +150,6 @@ def enough_units(case: Case) -> Finding:
             cure = f"{units:,} units can miss such losses, and one more would undo the gain. {needed:,} are needed."
             return Finding("doubt", f"{seen} {cure}")
     return Finding("passed", f"{units:,} units are enough for gains that are spread like these.")
-
-
-def _sounds_like_a_loss(name: str) -> bool:
-    words = " ".join(re.findall(r"[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*", name.replace("/", " per "))).lower()
-    return bool(_LOWER_IS_BETTER.search(words)) and not _HIGHER_AFTER_ALL.search(words)
 
 
 def _worst_score(case: Case) -> float | None:

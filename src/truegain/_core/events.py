@@ -53,6 +53,7 @@ class Registered:
     task_rules: int | None = None  # the version that splits and marks, where a continued run keeps an older one
     looks: str | None = None  # the record of looks, as seen from the run folder
     libraries: Mapping[str, str] = field(default_factory=dict)
+    notes: Mapping[str, str] = field(default_factory=dict)  # what tasks found out as they were built
     hash: str = ""
 
 

@@ -21,6 +21,7 @@ class Flag:
 class CommandLine:
     flags: tuple[Flag, ...] = ()
     has_frozen_model: bool = False  # --model and the flags beside it are the task's, and not the proposer's
+    model_is_for: str | None = None  # or they are only if this option is given
     # From the options that `score` was given, those that it gets unless they are among them.
     when_scoring: Callable[[Mapping[str, object]], Mapping[str, object]] = lambda options: {}
     when_trading_off: Mapping[str, object] = field(default_factory=dict)  # of a search whose front matters

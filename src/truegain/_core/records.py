@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     import pandas as pd
 
+    from truegain._core.repository import Repository
+
 Part = Literal["search", "holdout", "placebo", "final"]
 EXCEPTION = "exception.txt"  # the evidence that holds what a failed candidate said of itself
 
@@ -147,6 +149,9 @@ class TaskInfo:
     warnings: tuple[str, ...] = ()
     unit: str = "item"  # what the test counts as one observation
     holdout_units: int | None = None  # where items share units
+    holdout_is_counted: bool = True  # or else `holdout_items` is a guess
+    # The score depends on the machine's speed, so one evaluation runs at a time, and rivals run back to back.
+    timed: bool = False
 
 
 @dataclass(frozen=True)
@@ -192,6 +197,7 @@ class Brief:
     slot: int = 0  # which of the step's proposals this is, from 0
     slots: int = 1
     seed: int = 0  # differs by arm, replicate and trial. For draws and cache keys, never for the text
+    repository: Repository | None = field(default=None, repr=False, compare=False)  # where the file is a patch to it
 
     @property
     def source(self) -> str:

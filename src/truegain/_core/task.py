@@ -10,6 +10,7 @@ import pandas as pd
 
 from truegain._core.candidate import Candidate
 from truegain._core.records import Check, Outcome, Proposer, Split, TaskInfo
+from truegain._core.repository import Repository
 from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
 from truegain._options import Json
@@ -26,10 +27,15 @@ class BaseTask(ABC):
     measures: Sequence[str] | None = None
     slices: Sequence[str] = ()
     scores_are_shares = False  # each item's is from 0 to 1
+    repository: Repository | None = None  # where candidates are patches, the folder that they change
 
     def candidate(self, text: str) -> Candidate:
-        """The candidate whose main file has this text."""
-        return Candidate.of(self.info.filename, text)
+        """Raises `Misfit` if the text is none."""
+        return Candidate(self.info.filename, text)
+
+    def named(self, name: str) -> Candidate | None:
+        """The candidate that a name stands for, where that is neither a shipped one nor a file."""
+        return None
 
     @abstractmethod
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome: ...

@@ -23,7 +23,7 @@ from truegain._plan.plan import Plan
 from truegain._tasks.own import OwnViews
 
 PLAN_FILE = "plan.json"
-_HASHED = ("settings", "arms", "files", "prompts", "setups", "rules", "rules_version", "task_rules")
+_HASHED = ("settings", "arms", "files", "prompts", "setups", "rules", "rules_version", "task_rules", "notes")
 
 
 def plan_hash(stored: Json) -> str:

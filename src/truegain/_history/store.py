@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from truegain._core import items
-from truegain._core.candidate import TREE, Candidate
+from truegain._core.candidate import Candidate
 from truegain._core.hashing import canonical
 from truegain._core.items import Items
 from truegain._core.records import Evidence, Outcome, Split, TaskInfo
@@ -51,21 +51,11 @@ class Store:
         return _INFO.validate_json(self.ledger.get(name))
 
     def put_candidate(self, candidate: Candidate) -> str:
-        for text in candidate.files.values():
-            self.ledger.put(text)
-        if candidate.hash.startswith(TREE):
-            self.ledger.put(candidate.manifest)
-        return candidate.hash
-
-    def paths(self, candidate: str, info: TaskInfo) -> Mapping[str, str]:
-        """A candidate's paths, each with the hash of its text."""
-        if candidate.startswith(TREE):
-            return dict(json.loads(self.ledger.text(candidate.removeprefix(TREE))))
-        return {info.filename: candidate}
+        return self.ledger.put(candidate.text)
 
     def candidate(self, name: str | None, info: TaskInfo) -> Candidate:
         assert name, "only a trial that has a candidate is evaluated, edited or chosen"
-        return Candidate(dict(self.files(self.paths(name, info))), info.filename)
+        return Candidate(info.filename, self.ledger.text(name))
 
     def put_outcome(self, outcome: Outcome, candidate: str, split: Split) -> Stored:
         if not isinstance(outcome, Outcome) or not isinstance(outcome.items, pd.DataFrame | None):
@@ -127,9 +117,6 @@ class Store:
             yield from (*self.blobs_of(holder.candidate), *holder.files.values())
             yield from (each.text for each in holder.evidence)
             yield from self.blobs_of(holder.items)
-        elif holder and holder.startswith(TREE):
-            manifest = holder.removeprefix(TREE)
-            yield from (manifest, *json.loads(self.ledger.text(manifest)).values())
         elif holder:
             yield holder
 

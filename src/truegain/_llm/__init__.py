@@ -1,8 +1,22 @@
 """One chat client for every model, with its cache and its meter."""
 
+from truegain._llm.calls import ROUTES, Call
 from truegain._llm.client import Client, Models
 from truegain._llm.meter import Caps, Meter
-from truegain._llm.reply import Mishap, Prompt, PromptTooLong, Reply
+from truegain._llm.reply import Mishap, Prompt, PromptTooLong, Rejected, Reply
 from truegain._llm.spec import ModelSpec
 
-__all__ = ["Caps", "Client", "Meter", "Mishap", "ModelSpec", "Models", "Prompt", "PromptTooLong", "Reply"]
+__all__ = [
+    "ROUTES",
+    "Call",
+    "Caps",
+    "Client",
+    "Meter",
+    "Mishap",
+    "ModelSpec",
+    "Models",
+    "Prompt",
+    "PromptTooLong",
+    "Rejected",
+    "Reply",
+]

@@ -28,6 +28,7 @@ class Entry:
     served_by: str = ""
     mishap: Mishap = ""
     overhead: Usage = field(default_factory=Usage)
+    body: str = ""  # the whole reply to a verbatim request
 
 
 @dataclass(frozen=True)

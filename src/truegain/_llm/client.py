@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from truegain._core.hashing import canonical, digest
 from truegain._llm.cache import Cache, Entry, Overflow
+from truegain._llm.calls import Call
 from truegain._llm.dialects import Question
 from truegain._llm.endpoint import Endpoint
 from truegain._llm.meter import Meter
@@ -64,7 +65,14 @@ class Client:
     def complete(self, prompt: Prompt, draw: str = "", schema: Json | None = None) -> Reply:
         """The model's reply. Another `draw` is another answer, and each can be replayed."""
         question = Question(messages_of(prompt), schema, self.spec.max_tokens)
-        key = digest(canonical([self._settings, question.messages, schema, draw]))
+        return self._reply(question, digest(canonical([self._settings, question.messages, schema, draw])))
+
+    def pass_on(self, call: Call, draw: str = "") -> Reply:
+        """The reply to another program's call, which this model answers whichever it names."""
+        key = digest(canonical([self.spec.endpoint, self.spec.model, call.identity, draw]))
+        return self._reply(call.question(self.spec.model), key)
+
+    def _reply(self, question: Question, key: str) -> Reply:
         with self._turn(key):
             entry, paid = self._cache.get(key), None
             if entry is None:
@@ -92,6 +100,7 @@ class Client:
             mishap=entry.mishap,
             overhead=overhead,
             price=entry.usage.money,
+            body=entry.body,
         )
 
     def _warn(self, *warnings: str) -> None:

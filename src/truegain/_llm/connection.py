@@ -4,13 +4,13 @@ import json
 import re
 import ssl
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from truegain._errors import BadInput
 from truegain._llm.concessions import Concessions
-from truegain._llm.dialects import Answer, AnthropicMessages, ChatCompletions, Dialect, Question, Responses
+from truegain._llm.dialects import Answer, AnthropicMessages, ChatCompletions, Dialect, Question, Responses, Verbatim
 from truegain._llm.failure import Failure
 from truegain._llm.reply import encodable
 from truegain._llm.secrets import distinctive, redact, secrets_in
@@ -36,13 +36,15 @@ class Connection:
         self._secrets = secrets_in({"KEY": key or "", "URL": spec.url})
         with _importing:
             self._sdk, self._client, omitted = _connect(spec, key)
+        self._headers = dict.fromkeys(omitted, self._sdk.Omit())
         self._options = {
-            "headers": dict.fromkeys(omitted, self._sdk.Omit()),
             "timeout": self._sdk.Timeout(spec.reply_seconds, connect=CONNECT_SECONDS),
             "follow_redirects": False,
         }
 
     def ask(self, question: Question) -> Answer:
+        if question.verbatim:
+            return self._pass_on(question.verbatim)
         dialect = self._dialect
         try:
             return self._negotiate(dialect, question)
@@ -50,6 +52,10 @@ class Connection:
             if not (isinstance(dialect, ChatCompletions) and (failure.status == 404 or _is_not_for_chat(failure))):
                 raise
             return self._ask_for_a_response(question, failure)
+
+    def _pass_on(self, request: Verbatim) -> Answer:
+        text = self._post(request.path, request.body, request.headers)
+        return replace(self._read(request.answer, text), body=self._clean(text))
 
     def _ask_for_a_response(self, question: Question, refusal: Failure) -> Answer:
         """Some models, and some gateways, have the Responses API alone."""
@@ -66,7 +72,7 @@ class Connection:
         while True:
             body = concessions.applied(whole)
             try:
-                answer = self._read(dialect, self._post(dialect.path, body))
+                answer = self._read(dialect.answer, self._post(dialect.path, body, {}))
             except Failure as failure:
                 further = concessions.after(failure, body, question.likely_tokens)
                 if further is None:
@@ -76,9 +82,10 @@ class Connection:
                 self._concessions = self._concessions.joined(concessions)  # only now are they known to help
                 return replace(answer, warnings=tuple(concessions.warnings(self._spec.model)))
 
-    def _post(self, path: str, body: Json) -> str:
+    def _post(self, path: str, body: Json, headers: Mapping[str, str]) -> str:
+        options = self._options | {"headers": {**headers, **self._headers}}
         try:
-            return str(self._client.post(path, body=body, cast_to=str, options=self._options))
+            return str(self._client.post(path, body=body, cast_to=str, options=options))
         except self._sdk.APIStatusError as error:
             response = error.response
             raise self._failure(response.status_code, response.text, _wait(response.headers)) from None
@@ -88,12 +95,12 @@ class Connection:
             failure.timed_out = type(error.__cause__).__name__ == "ReadTimeout"
             raise failure from None
 
-    def _read(self, dialect: Dialect, text: str) -> Answer:
+    def _read(self, answer_in: Callable[[Json], Answer], text: str) -> Answer:
         try:
             body = json.loads(text)
             if error := body.get("error") or (body.get("choices") or [{}])[0].get("error"):
                 raise self._failure(_status_in(error), json.dumps(error))
-            answer = dialect.answer(body)
+            answer = answer_in(body)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._failure(502, f"the reply is not a chat completion: {text}") from None
         return replace(answer, text=self._clean(answer.text), model=self._clean(answer.model)[:MAX_NAME_CHARACTERS])

@@ -1,5 +1,6 @@
 """The three wire formats. Bodies stay plain JSON, because servers that copy an API copy it loosely."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,10 +18,21 @@ def likely_tokens(characters: int) -> int:
 
 
 @dataclass(frozen=True)
+class Verbatim:
+    """A request that another program wrote. It is sent as it is, and its reply is kept whole."""
+
+    path: str
+    body: Json
+    headers: Mapping[str, str]
+    answer: Callable[[Json], "Answer"]
+
+
+@dataclass(frozen=True)
 class Question:
     messages: Messages
     schema: Json | None = None
     max_tokens: int | None = None
+    verbatim: Verbatim | None = None  # what is sent instead; the messages are then its text
 
     @property
     def characters(self) -> int:
@@ -45,6 +57,8 @@ class Answer:
     stored_tokens: int = 0  # and those that it cached now
     money: float | None = None
     warnings: tuple[str, ...] = ()  # of what the request had to go without
+    body: str = ""  # the whole reply to a verbatim request
+    writes: bool = True  # an embedding has no output tokens
 
     @property
     def is_empty(self) -> bool:

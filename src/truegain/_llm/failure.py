@@ -13,6 +13,7 @@ _OVERFLOW = re.compile(
 )
 _BUSY = re.compile(r"overloaded|loading model", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|spend.limit", re.IGNORECASE)
+_UNKNOWN = re.compile(r"not[ _]found|does not exist", re.IGNORECASE)
 _FILTERED = re.compile(r"content[ _](filter|policy)|moderation|invalid_prompt", re.IGNORECASE)
 
 
@@ -46,6 +47,11 @@ class Failure(Exception):
     @property
     def is_about_fields(self) -> bool:
         return self.status in (400, 422) and not (self.is_overflow or self.is_filtered or self._lacks_credit)
+
+    def is_about_request(self, model: str) -> bool:
+        """The server lacks something that this request needs, other than the model itself."""
+        lacks_model = "model" in self.words.lower() and model in self.words and bool(_UNKNOWN.search(self.words))
+        return not lacks_model and (self.is_about_fields or self.status in (404, 405))
 
     @property
     def may_pass(self) -> bool:

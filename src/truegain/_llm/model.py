@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from truegain._core.records import Usage
@@ -13,7 +14,7 @@ from truegain._llm.dialects import Answer, Question, likely_tokens
 from truegain._llm.endpoint import Endpoint
 from truegain._llm.failure import Failure
 from truegain._llm.prices import price
-from truegain._llm.reply import Mishap, without_reasoning
+from truegain._llm.reply import Mishap, Rejected, without_reasoning
 from truegain._llm.spec import ModelSpec
 
 PROBE_TOKENS = 16  # the least that the Responses API allows
@@ -64,7 +65,7 @@ class Model:
             if failure.is_overflow:
                 return Overflow(f"The prompt is too long for {self._spec.model}: {failure.words}")
             if not failure.is_filtered:
-                raise failure.explained(self._spec) from None
+                raise self._blamed(failure, question, bill) from None
             answer, usage, prompt_cut = Answer("", refused=True), Usage(calls=1), False
             bill.add(usage)
         return Entry(
@@ -75,6 +76,7 @@ class Model:
             served_by=answer.model,
             mishap=_mishap(answer, prompt_cut),
             overhead=bill.besides(usage),
+            body=answer.body,
         )
 
     def has_answered(self, question: Question) -> None:
@@ -82,6 +84,15 @@ class Model:
         shortest = self._shortest_answered
         if shortest is None or question.characters < shortest.characters:
             self._shortest_answered = question
+
+    def _blamed(self, failure: Failure, question: Question, bill: Bill) -> Exception:
+        """We answer for the form of our own requests, and a program for that of its own."""
+        if question.verbatim and failure.status:
+            # Some servers answer a request that they cannot parse with 500, as they do when they are broken.
+            with suppress(Failure):
+                if failure.is_about_request(self._spec.model) or (failure.status == 500 and self._is_alive(bill)):
+                    return Rejected(failure.status, failure.words)
+        return failure.explained(self._spec)
 
     def _insist(self, question: Question, bill: Bill) -> tuple[Answer, Usage]:
         """An empty answer stands only on a third try or later, with signs of life just before it and just after."""
@@ -116,7 +127,7 @@ class Model:
         if counted < question.characters / CUT_CHARACTERS_PER_TOKEN:
             return True
         contexts = (2 ** round(math.log2(counted)), self._spec.context_tokens or 0)
-        if all(abs(counted - context) > NEAR_TOKENS for context in contexts):
+        if question.verbatim or all(abs(counted - context) > NEAR_TOKENS for context in contexts):
             return False
         # The count may be chance. It is not if a longer prompt counts no more.
         with self._probing:
@@ -169,7 +180,7 @@ class Model:
 
     def _usage(self, question: Question, answer: Answer, seconds: float) -> Usage:
         read = answer.input_tokens or question.likely_tokens
-        written = answer.output_tokens or likely_tokens(len(answer.text))
+        written = (answer.output_tokens or likely_tokens(len(answer.text))) if answer.writes else 0
         money = answer.money
         if money is None:
             reused, stored = answer.reused_tokens, answer.stored_tokens

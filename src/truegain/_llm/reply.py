@@ -22,6 +22,14 @@ class PromptTooLong(Exception):
     """The prompt does not fit the model's context. Whoever wrote the prompt is at fault."""
 
 
+class Rejected(Exception):
+    """The server is well, and will not take this verbatim request. The program that wrote it is at fault."""
+
+    def __init__(self, status: int, words: str) -> None:
+        super().__init__(status, words)
+        self.status, self.words = status, words
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str  # without reasoning, so it is empty where nothing else came
@@ -33,6 +41,7 @@ class Reply:
     mishap: Mishap = ""  # the first of refused, cut off, empty and prompt cut that applies
     overhead: Usage = field(default_factory=Usage)  # of the other requests that it took: repeats and probes
     price: float = 0.0  # of its own request, whether that was paid now or is in the cache
+    body: str = ""  # the whole reply to a verbatim request, unless a content filter turned that away
 
     @property
     def cost(self) -> Usage:

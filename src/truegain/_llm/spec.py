@@ -99,6 +99,14 @@ class ModelSpec(Options):
             raise BadInput(f"{self.key_name} holds a line break or another character that no key has.")
         return key or None
 
+    def speaking(self, api: Api) -> "ModelSpec":
+        """The same model, server and key, through this API. Many servers have both."""
+        if api == self.dialect:
+            return self
+        key_env = self.key_name if os.environ.get(self.key_name or "") else self.key_env
+        url = f"{self.url}/v1" if api == "openai" else self.url
+        return self.model_copy(update={"api": api, "base_url": url, "key_env": key_env})
+
     @property
     def _url_from_environment(self) -> str | None:
         return os.environ.get(f"{self.dialect.upper()}_BASE_URL")

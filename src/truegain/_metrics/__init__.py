@@ -3,6 +3,7 @@
 from truegain._core.records import Metric, TaskInfo
 from truegain._metrics.base import ItemMetric
 from truegain._metrics.means import Mean, NoisyScore, RootMean
+from truegain._metrics.names import sounds_like_a_loss, sounds_like_a_timing
 from truegain._metrics.whole_set import MacroF1, OwnScore, WholeSet
 
 __all__ = [
@@ -16,6 +17,8 @@ __all__ = [
     "WholeSet",
     "is_own",
     "metric_of",
+    "sounds_like_a_loss",
+    "sounds_like_a_timing",
 ]
 
 # Plans store these names.

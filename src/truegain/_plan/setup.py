@@ -9,6 +9,7 @@ from typing import Any
 from truegain import _tasks
 from truegain._context import Context, shipped_prompts
 from truegain._core.candidate import Candidate
+from truegain._core.patches import Misfit
 from truegain._core.records import Proposer, TaskInfo
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput
@@ -77,11 +78,16 @@ def named_candidate(name: str | None, task: BaseTask, context: Context) -> Candi
         return task.candidate(info.baseline)
     if name in info.candidates:
         return task.candidate(info.candidates[name])
+    if named := task.named(name):
+        return named
     if name.isidentifier() and info.candidates and not (context.folder / name).exists():
         raise BadInput(f"There is no candidate {name!r}. {suggest(name, info.candidates)}")
     if len(text := context.text(name)) > MAX_SOURCE_CHARACTERS:
         raise BadInput(f"{name} is longer than the limit of {MAX_SOURCE_CHARACTERS:,} characters.")
-    return task.candidate(text)
+    try:
+        return task.candidate(text)
+    except Misfit as flaw:
+        raise BadInput(f"{name} {flaw}.") from None
 
 
 def has_holdout(info: TaskInfo) -> bool:

@@ -76,10 +76,8 @@ class Agent(ABC):
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
         self._meter.check()
         provider = self.provider()
-        # Outside the run folder, so that no path leads from the workspace to the ledger.
-        with self._sandbox.scratch() as scratch:
-            work = Work(scratch.resolve(), provider)
-            files = workspace.write_workspace(brief, work.folder, self._template)
+        with workspace.opened(brief, self._template, self._sandbox) as (folder, files):
+            work = Work(folder, provider)
             rationale = source = failure = None
             try:
                 self._phase(work, "rationale", FIRST)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from truegain._context import Context
+from truegain._core.patches import Misfit
 from truegain._core.records import Brief, Proposal, Rationale
 from truegain._errors import BadInput
 from truegain._llm import ModelSpec, PromptTooLong, Reply
 from truegain._proposers.designer import designer_template, ever_shorter
-from truegain._proposers.proposal_text import BadProposal, parse_reply
+from truegain._proposers.edits import edited
+from truegain._proposers.proposal_text import BadProposal, parse_reply, rationale_in
 
 BYTES_PER_TOKEN = 3  # on the safe side for code and figures
 DEFAULT_CONTEXT_TOKENS = 64_000
@@ -32,7 +34,7 @@ class ChatProposer:
             files["warnings.txt"] = "\n".join(reply.warnings)
         try:
             _check_finished(reply)
-            rationale, source = parse_reply(reply.text, brief.filename, brief.source)
+            rationale, source = _proposed(reply.text, brief)
         except BadProposal as error:
             return Proposal(failure=str(error), usage=reply.cost, files=files)
         return Proposal(rationale, source, usage=reply.cost, files=files)
@@ -53,6 +55,16 @@ class ChatProposer:
         if not (context := self._spec.context_tokens):
             return DEFAULT_CONTEXT_TOKENS
         return context - (self._spec.max_tokens or context // 3)
+
+
+def _proposed(reply: str, brief: Brief) -> tuple[Rationale, str]:
+    if not (repository := brief.repository):
+        return parse_reply(reply, brief.filename, brief.source)
+    rationale, text = rationale_in(reply)
+    try:
+        return rationale, repository.patch_to(edited(text, repository.texts(brief.source)))
+    except Misfit as flaw:
+        raise BadProposal(f"The proposal {flaw}.") from None
 
 
 def _check_finished(reply: Reply) -> None:

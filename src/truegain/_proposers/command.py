@@ -31,8 +31,7 @@ class CommandProposer:
         self._sandbox = context.sandbox
 
     def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
-        with self._sandbox.scratch() as folder:
-            files = workspace.write_workspace(brief, folder, self._template)
+        with workspace.opened(brief, self._template, self._sandbox) as (folder, files):
             code, *texts = self._sandbox.run_command(self._command, folder, self._timeout)
             files["transcript.txt"] = said = hidden("".join(texts))[-OUTPUT_CHARACTERS:]
             if code in (NOT_FOUND, TRY_LATER):

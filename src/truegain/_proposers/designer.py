@@ -1,11 +1,12 @@
 """A brief as text: what the designer's template is given, and the rule by which it is shortened."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
 from truegain._context import Context, render
 from truegain._core.records import Brief, Metric, SeenTrial
+from truegain._core.repository import Repository
 from truegain._options import Json
 from truegain._proposers.fences import fenced
 from truegain._proposers.proposal_text import BLANK
@@ -13,13 +14,15 @@ from truegain._proposers.proposal_text import BLANK
 
 @dataclass(frozen=True)
 class Detail:
-    """How much of a brief is written out. The instructions and the parent's text are always whole."""
+    """How much of a brief is written out. The instructions and a parent of one file are always whole."""
 
     listed: int  # this many of the latest trials have their rationale and result
     opened: int  # and this many their files, besides the parent
     characters: int  # of each of those files
 
 
+FILES_SHOWN = 6  # a folder's editable files get this many times the room of one
+MOST_NAMED = 100
 DETAILS = (
     Detail(listed=100, opened=3, characters=20_000),
     Detail(listed=100, opened=1, characters=20_000),
@@ -66,6 +69,7 @@ def brief_text(brief: Brief, template: str, detail: Detail = DETAILS[0], *, work
         slots=brief.slots,
         blank_rationale=str(BLANK).strip(),
         workspace=workspace,
+        folder=brief.repository and _folder(brief.repository, brief.source, 0 if workspace else detail.characters),
     )
 
 
@@ -84,10 +88,38 @@ def summary(trial: SeenTrial, metric: Metric) -> str:
 def _entry(trial: SeenTrial, brief: Brief, detail: Detail) -> Json:
     is_parent = trial.number == brief.parent
     is_opened = detail.characters and (is_parent or trial.number >= len(brief.history) - detail.opened)
-    names = [name for name in sorted(trial.files) if is_opened and not (is_parent and name == brief.filename)]
+    whole = None if brief.repository and trial.number else brief.filename  # which stands in a section of its own
+    names = [name for name in sorted(trial.files) if is_opened and not (is_parent and name == whole)]
     # Only the parent's text is fenced as code, so that nothing else is taken for the file to edit.
     files = {name: fenced(_clipped(trial.files[name], detail.characters), "text") for name in names}
     return {"number": trial.number, "summary": summary(trial, brief.metric), "files": files}
+
+
+def _folder(repository: Repository, patch: str, characters: int) -> Json:
+    """The files that fit, whole: first those that may be edited, and of those first the ones that have been."""
+    changed, editable = repository.changes(patch), repository.texts(patch)
+    shown = _fitting(editable, FILES_SHOWN * characters, first=changed)
+    frozen = _fitting(repository.frozen, characters)
+    return {
+        "patterns": ", ".join(f"`{pattern}`" for pattern in repository.patterns),
+        "editable": shown,
+        "frozen": frozen,
+        "other_editable": _names(editable.keys() - shown.keys()),
+        "other_frozen": _names(repository.frozen.keys() - frozen.keys()),
+    }
+
+
+def _fitting(texts: Mapping[str, str], room: int, first: Collection[str] = ()) -> dict[str, str]:
+    found = {}
+    for path in sorted(texts, key=lambda path: (path not in first, path.count("/"), len(texts[path]))) if room else ():
+        if (size := len(path) + len(texts[path]) + 20) <= room:
+            found[path], room = fenced(texts[path], _language(path)), room - size
+    return dict(sorted(found.items()))
+
+
+def _names(paths: Collection[str]) -> str:
+    nearest = sorted(paths, key=lambda path: (path.count("/"), path))[:MOST_NAMED]
+    return ", ".join(sorted(nearest)) + f", and {len(paths) - MOST_NAMED:,} more" * (len(paths) > MOST_NAMED)
 
 
 def _clipped(text: str, characters: int) -> str:

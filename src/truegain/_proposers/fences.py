@@ -15,6 +15,8 @@ class Block:
     marker: str
     indent: str
     is_python: bool
+    title: str = ""  # the last word of the opening line, which may be a path
+    above: str = ""  # the last line of prose before it
     lines: list[str] = field(default_factory=list)
     closed: bool = False
     _open_string: str = ""
@@ -44,7 +46,9 @@ def split(text: str) -> tuple[str, list[Block]]:
             blocks[-1].take(line)
         elif fence := _FENCE.fullmatch(line):
             label = re.split(r"[\s:]", fence[3].strip().lower(), maxsplit=1)[0]
-            blocks.append(Block(label, fence[2], fence[1], label in PYTHON_LABELS))
+            title = re.split(r"[\s:]", fence[3].strip())[-1]
+            above = next((each for each in reversed(prose[-3:]) if each.strip()), "")
+            blocks.append(Block(label, fence[2], fence[1], label in PYTHON_LABELS, title, above))
             prose.append(fence[2])
         else:
             prose.append(line)

@@ -36,14 +36,19 @@ class BadProposal(Exception):
 
 def parse_reply(text: str, filename: str = "candidate.py", parent: str = "") -> tuple[Rationale, str]:
     """The rationale and the whole new file. `parent` helps to tell that file from other fenced code."""
-    if len(text) > MAX_REPLY_CHARACTERS:
-        raise BadProposal(f"The reply is longer than the limit of {MAX_REPLY_CHARACTERS:,} characters.")
-    text = without_reasoning(text.replace("\r\n", "\n"))
-    prose, blocks = split(text)
-    # Some models fence the rationale too, or put it in the file's comments.
-    rationale = parse_rationale(prose if "cue" in _labelled_texts(prose) else text)
-    code = [block for block in blocks if block.text.strip() and not _is_rationale(block)]
+    rationale, text = rationale_in(text)
+    code = [block for block in split(text)[1] if block.text.strip() and not is_rationale(block)]
     return rationale, _whole_file(code, filename, parent)
+
+
+def rationale_in(reply: str) -> tuple[Rationale, str]:
+    """And the reply without its reasoning."""
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        raise BadProposal(f"The reply is longer than the limit of {MAX_REPLY_CHARACTERS:,} characters.")
+    text = without_reasoning(reply.replace("\r\n", "\n"))
+    prose, _ = split(text)
+    # Some models fence the rationale too, or put it in the file's comments.
+    return parse_rationale(prose if "cue" in _labelled_texts(prose) else text), text
 
 
 def parse_rationale(text: str) -> Rationale:
@@ -71,7 +76,7 @@ def _labelled_texts(text: str) -> dict[str, str]:
     return {label: text for label, text in texts if not _UNFILLED.fullmatch(text) and text not in _HINTS}
 
 
-def _is_rationale(block: Block) -> bool:
+def is_rationale(block: Block) -> bool:
     lines = block.text.strip().split("\n")
     return not lines[0].startswith("#") and bool(_LABELLED.fullmatch(lines[0]))
 

@@ -69,8 +69,7 @@ def _trial_files(history: History, search: Search, trial: Trial) -> Iterator[tup
     }
     yield "metadata.json", _json(row | metadata)
     if trial.candidate:
-        for path, text in store.candidate(trial.candidate, search.info).files.items():
-            yield "/".join(map(_name, path.split("/"))), text
+        yield _name(search.info.filename), store.ledger.text(trial.candidate)
     if trial.rationale:
         yield "rationale.md", str(trial.rationale)
     yield from ((f"proposer/{_name(name)}", text) for name, text in store.files(trial.files).items())

@@ -3,7 +3,9 @@
 from .command import NOT_FOUND, TRY_LATER
 from .faults import CandidateFault, outcome_of
 from .guests import Guest
+from .jail import Ending, Jailed, Rights, machine_to_itself
 from .limits import MAX_SOURCE_CHARACTERS, Limits
+from .mirror import Entries, File, Link, Mirror
 from .sandbox import Sandbox, scratch_folder
 from .system import confined, confinement
 
@@ -12,11 +14,19 @@ __all__ = [
     "NOT_FOUND",
     "TRY_LATER",
     "CandidateFault",
+    "Ending",
+    "Entries",
+    "File",
     "Guest",
+    "Jailed",
     "Limits",
+    "Link",
+    "Mirror",
+    "Rights",
     "Sandbox",
     "confined",
     "confinement",
+    "machine_to_itself",
     "outcome_of",
     "scratch_folder",
 ]

@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,9 @@ from . import command, system
 from .faults import ServerLost
 from .fork_server import ForkedGuest, ForkServers
 from .guests import Answer, Guest, Process
+from .jail import Jailed, Rights
 from .limits import START_SECONDS, Limits
+from .mirror import Entries, Mirrors
 from .pool import Item, Pool, Result
 from .scratch import Scratch
 from .stopping import Running
@@ -35,6 +37,7 @@ class Sandbox:
         self._pool = Pool(self.workers, self._running)
         self._servers = ForkServers()
         self._scratch = Scratch()
+        self._mirrors = Mirrors(self._scratch.lasting_folder)
         owned = ExitStack()
         for release in (self._scratch.close, self._servers.close, self._pool.close, self._running.stop):
             owned.callback(release)  # The last runs first.
@@ -91,6 +94,21 @@ class Sandbox:
         """
         self._check_open()
         return command.run(self._running, argv, cwd, seconds, env, stdin)
+
+    @contextmanager
+    def jail(self, rights: Rights, *, serves: bool = False) -> Iterator[Jailed]:
+        """A place for one command that is not trusted. All that it started is gone when the block ends."""
+        with (
+            self.scratch() as scratch,
+            Jailed(rights, scratch, serves=serves) as jailed,
+            self._running.stoppable(jailed.kill),
+        ):
+            yield jailed
+
+    def mirror(self, purpose: str, entries: Entries) -> AbstractContextManager[Path]:
+        """A folder that holds just these, for the block alone. It is quick if the purpose's last was much the same."""
+        self._check_open()
+        return self._mirrors.of(purpose, entries)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

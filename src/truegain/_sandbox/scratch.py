@@ -23,6 +23,10 @@ class Scratch:
         with tempfile.TemporaryDirectory(prefix="truegain-", dir=self._parent()) as folder:
             yield Path(folder)
 
+    def lasting_folder(self) -> Path:
+        """It stays until the end."""
+        return Path(tempfile.mkdtemp(prefix="truegain-", dir=self._parent())).resolve()
+
     def close(self) -> None:
         with self._lock:
             if self._keeper:

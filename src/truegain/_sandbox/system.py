@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -53,10 +53,10 @@ def confinement() -> str:
     return "landlock+seccomp" if confined() else "time limit only"
 
 
-def python(module: str) -> list[str]:
+def python(module: str, *arguments: str, site: bool = True) -> list[str]:
     """The command that runs a module of `inside` without importing the rest of truegain."""
     start = f"import sys; sys.path.append(sys.argv.pop()); from inside.{module} import main; main()"
-    return [sys.executable, "-s", "-P", "-c", start, str(HERE)]
+    return [sys.executable, "-s" if site else "-S", "-P", "-c", start, *arguments, str(HERE)]
 
 
 def environment() -> dict[str, str]:
@@ -83,14 +83,16 @@ def readable() -> list[str]:
     paths = {Path(path).resolve() for path in named if os.path.exists(path)}
     outermost = [path for path in paths if paths.isdisjoint(path.parents)]
     # truegain itself ships labelled examples and the truth behind its generated data.
-    return sorted(str(part) for path in outermost for part in _without(path, HERE.parent))
+    return sorted(str(part) for path in outermost for part in without(path, [HERE.parent]))
 
 
-def _without(path: Path, hidden: Path) -> Iterator[Path]:
+def without(path: Path, hidden: Sequence[Path]) -> Iterator[Path]:
     """Landlock can only allow, so a folder is hidden by allowing all that lies around it."""
-    if path in hidden.parents:
+    if path in hidden:
+        return
+    if any(path in each.parents for each in hidden):
         for child in path.iterdir():
             if not child.is_symlink():
-                yield from _without(child, hidden)
-    elif path != hidden:
+                yield from without(child, hidden)
+    else:
         yield path

@@ -20,7 +20,7 @@ def rights(history: History, search: Search) -> list[str]:
 
 def visible(history: History, search: Search, trial: Trial, allowed: Sequence[str] | None = None) -> SeenTrial:
     allowed = rights(history, search) if allowed is None else allowed
-    files = dict(history.store.paths(trial.candidate, search.info)) if trial.candidate else {}
+    files = {search.info.filename: trial.candidate} if trial.candidate else {}
     kinds, metrics, data = {}, {}, {}
     for kind in allowed:
         outcome = trial.outcome if kind in REAL_FOR_PLACEBO else trial.placebo or trial.outcome

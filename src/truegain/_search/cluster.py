@@ -13,6 +13,7 @@ from truegain._core.records import Outcome, Split
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput, Outage
 from truegain._sandbox import Sandbox
+from truegain._search.workers import Work, here
 
 CONNECT_SECONDS = 10
 
@@ -35,19 +36,22 @@ class Cluster:
         client.register_plugin(_EndWithClient(client.id, self._run), name=self._run)
         client.register_plugin(_RunOnWorker(), name=self._run)
 
-    def evaluate(self, task: BaseTask, candidate: Candidate, split: Split) -> Outcome:
-        if not task.info.portable:
-            return task.evaluate(candidate, split)
+    def evaluate(self, work: Work) -> list[Outcome]:
+        if not all(task.info.portable for task, _, _ in work):
+            return here(work)
         try:
-            with self._lock:
-                if id(task) not in self._sent:
-                    # Submitted and not scattered, so that the scheduler can send it again if workers die.
-                    self._sent[id(task)] = self._client.submit(bytes, _without_sandbox(task), pure=False)
-            future = self._client.submit(_evaluate, self._run, self._sent[id(task)], candidate, split, pure=False)
-            outcome: Outcome = future.result()
+            tasks, jobs = [self._send(task) for task, _, _ in work], [job[1:] for job in work]
+            outcomes: list[Outcome] = self._client.submit(_evaluate, self._run, jobs, *tasks, pure=False).result()
         except (KilledWorker, CancelledError, OSError) as error:
             raise Outage(f"The cluster lost an evaluation: {error}") from None
-        return outcome
+        return outcomes
+
+    def _send(self, task: BaseTask) -> Any:
+        with self._lock:
+            if id(task) not in self._sent:
+                # Submitted and not scattered, so that the scheduler can send it again if workers die.
+                self._sent[id(task)] = self._client.submit(bytes, _without_sandbox(task), pure=False)
+            return self._sent[id(task)]
 
 
 class _RunOnWorker(WorkerPlugin):
@@ -78,9 +82,9 @@ class _EndWithClient(SchedulerPlugin):
             scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self._run)
 
 
-def _evaluate(run: str, pickled: bytes, candidate: Candidate, split: Split) -> Outcome:
+def _evaluate(run: str, jobs: list[tuple[Candidate, Split]], *pickled: bytes) -> list[Outcome]:
     held = cast(_RunOnWorker, get_worker().plugins[run])
-    return held.task(pickled).evaluate(candidate, split)
+    return here([(held.task(task), *job) for task, job in zip(pickled, jobs, strict=True)])
 
 
 def _without_sandbox(task: BaseTask) -> bytes:

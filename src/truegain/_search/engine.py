@@ -8,6 +8,7 @@ from truegain._context import Context
 from truegain._core import events
 from truegain._core.events import Event
 from truegain._core.items import is_right_or_wrong, measures
+from truegain._core.patches import Misfit
 from truegain._core.records import EXCEPTION, Brief, Proposal, Rationale, SeenTrial
 from truegain._core.stored import Stored
 from truegain._errors import BadInput, CapReached
@@ -20,6 +21,7 @@ from truegain._search.evaluator import Evaluator
 from truegain._search.guards import broken_guard, measured
 from truegain._search.strategies import leaders, strategy_of
 from truegain._search.threads import together
+from truegain._search.timings import timed_against_leader
 from truegain._search.watch import FileWatch
 from truegain._search.workers import Workers
 from truegain._verdict.answers import slice_names
@@ -66,6 +68,10 @@ class Engine:
         self._evaluate_step(search, trials)
         return all(trial.done for trial in trials)
 
+    def brief(self, search: Search, trial: Trial) -> Brief:
+        repository = self.setups[search.task, search.arm].task.repository
+        return replace(self.briefers[search.number].brief(trial), repository=repository)
+
     def seal(self, search: Search, trial: Trial, rationale: Rationale, *, first: bool) -> None:
         self.record(events.Sealed(search.number, trial.number, first, **asdict(rationale)))
 
@@ -73,7 +79,10 @@ class Engine:
         """Put a proposal on record. Its score is never the proposer's to give."""
         store, task = self.history.store, self.setups[search.task, search.arm].task
         failure = proposal.failure or _flaw(proposal, trial)
-        candidate = None if failure else store.put_candidate(task.candidate(proposal.source or ""))
+        try:
+            candidate = None if failure else store.put_candidate(task.candidate(proposal.source or ""))
+        except Misfit as flaw:
+            candidate, failure = None, f"the proposal {flaw}"
         files = {name: store.ledger.put(text) for name, text in proposal.files.items()}
         self.record(
             events.Proposed(
@@ -107,7 +116,7 @@ class Engine:
         self.record(events.Briefed(search.number, briefs[0].parent, briefer.hashes(briefs)))
 
     def _unproposed(self, search: Search, trials: list[Trial]) -> list[tuple[Trial, Brief]]:
-        return [(trial, self.briefers[search.number].brief(trial)) for trial in trials if not trial.proposed]
+        return [(trial, self.brief(search, trial)) for trial in trials if not trial.proposed]
 
     def _propose(self, search: Search, trial: Trial, brief: Brief) -> None:
         proposer = self.setups[search.task, search.arm].proposer
@@ -140,10 +149,14 @@ class Engine:
     def _evaluate_trial(self, search: Search, trial: Trial, share: float) -> None:
         evaluator, candidate = self.evaluator, trial.candidate or ""
         split = replace(split_of(self.history, search, "search"), share=share)
-        outcome = evaluator.on_same_items(evaluator.evaluate(search, candidate, split), search.trials[0].outcome)
+        if trial.number and search.info.timed and search.info.repeats:
+            outcome = timed_against_leader(evaluator, search, trial, split)
+        else:
+            outcome = evaluator.on_same_items(evaluator.evaluate(search, candidate, split), search.trials[0].outcome)
         if outcome.error and trial.number == 0 and self.plan.budget and not self._halted:
             detail = self.history.store.texts(outcome).get(EXCEPTION, "")
-            raise BadInput(f"The starting candidate fails: {outcome.error}\n{detail[-1000:]}".strip())
+            said = "\n".join(outcome.warnings)
+            raise BadInput(f"The starting candidate fails: {outcome.error}\n{detail[-1000:]}\n{said}".strip())
         if trial.number == 0:
             self.check_questions(outcome)
             if self.plan.budget:

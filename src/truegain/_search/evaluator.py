@@ -40,7 +40,7 @@ class Evaluator:
         if known is not mine:
             return known.result() if isinstance(known, Future) else known
         try:
-            stored = self._afresh(search, candidate, split, turn)
+            [stored] = self._afresh([Job(search, candidate, split)], turn)
         except BaseException as error:
             mine.set_exception(error)
             del self._known[key]
@@ -55,11 +55,10 @@ class Evaluator:
         task = self._task(distinct[0].search)
         if task.takes_turns:
             self._in_turns(distinct, Turns(len(distinct), seed))
-        elif task.info.portable:  # it only computes
+        elif task.info.portable and not (task.info.timed or task.info.repeats):  # it only computes
             together(lambda job: self.evaluate(*job), distinct)
         else:
-            for job in random.Random(seed).sample(distinct, len(distinct)):
-                self.evaluate(*job)
+            self._back_to_back(random.Random(seed).sample(distinct, len(distinct)))
         return [self.evaluate(*job) for job in jobs]
 
     def on_same_items(self, stored: Stored, baseline: Stored | None) -> Stored:
@@ -78,15 +77,23 @@ class Evaluator:
 
         together(play, range(len(jobs)), at_once=len(jobs))
 
-    def _afresh(self, search: Search, name: str, split: Split, turn: Turn | None) -> Stored:
-        store, task = self._history.store, self._task(search)
-        candidate, changed = store.candidate(name, search.info), self._watch.changed()
+    def _back_to_back(self, jobs: Sequence[Job]) -> None:
+        """In this order, and on one machine."""
+        new = {key: job for job in jobs if (key := key_of(self._history, *job)) not in self._known}
+        self._known.update(zip(new, self._afresh(list(new.values())), strict=True))
+
+    def _afresh(self, jobs: Sequence[Job], turn: Turn | None = None) -> list[Stored]:
+        store, changed = self._history.store, self._watch.changed()
+        work = [(self._task(search), store.candidate(name, search.info), split) for search, name, split in jobs]
         if turn:
-            outcome = task.evaluate_in_turns(candidate, split, turn)
+            outcomes = [task.evaluate_in_turns(candidate, split, turn) for task, candidate, split in work]
         else:
-            outcome = self._workers.evaluate(task, candidate, split)
+            outcomes = self._workers.evaluate(work)
         changed |= self._watch.changed()
-        return replace(store.put_outcome(outcome, name, split), changed=tuple(sorted(changed)))
+        return [
+            replace(store.put_outcome(outcome, job.candidate, job.split), changed=tuple(sorted(changed)))
+            for job, outcome in zip(jobs, outcomes, strict=True)
+        ]
 
     def _task(self, search: Search) -> BaseTask:
         return self._setups[search.task, search.arm].task

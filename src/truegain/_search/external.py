@@ -55,7 +55,7 @@ def ask(engine: Engine) -> Asked:
     if not (pair := waiting(history)):
         return Asked(None, None, 0, history.finished)
     search, trial = pair
-    folder, brief = _folder(engine, search, trial), engine.briefers[search.number].brief(trial)
+    folder, brief = _folder(engine, search, trial), engine.brief(search, trial)
     if not folder.exists():
         draft = folder.with_name(".draft")
         shutil.rmtree(draft, ignore_errors=True)
@@ -74,7 +74,7 @@ def tell(engine: Engine, *, rationale_only: bool) -> Told:
     if not pair or not (folder := _folder(engine, *pair)).is_dir():
         raise BadInput(f"No workspace is open. First run: truegain ask {history.ledger.folder}")
     search, trial = pair
-    brief = engine.briefers[search.number].brief(trial)
+    brief = engine.brief(search, trial)
     try:
         rationale = trial.rationale or workspace.read_rationale(folder)
         first = not workspace.is_edited(folder, brief)

@@ -10,7 +10,7 @@ from truegain._context import Context
 from truegain._core.events import Paid
 from truegain._core.records import Usage
 from truegain._history import History, read
-from truegain._history.evaluations import usage
+from truegain._history.evaluations import is_untouched, usage
 from truegain._ledger import FILENAME, Ledger
 from truegain._llm import Meter, Models
 from truegain._looks import DEFAULT_FILE
@@ -55,10 +55,12 @@ def start(
             rules=NEWEST,
         )
         begun = _as_begun(folder, context, opened)
+        looks = resources.looks or _record_of_looks(begun)
+        context.private = [folder, looks, resources.cache or folder]
         earlier = None
         if plan.continue_from and not (begun and begun.searches[0].inheritance):
             earlier = opened.enter_context(continuing.earlier_search(home / plan.continue_from))
-            context.rules = earlier.frozen.task_rules
+            context.rules, context.notes = earlier.frozen.task_rules, _notes(earlier)
         if plan.continue_from and (kept := earlier or begun):  # whose DataFrames, say, were never files
             gone = [name for name in kept.frozen.event.files if not (home / name).exists()]
             context.files = _copies(kept, gone, opened.enter_context(context.sandbox.scratch())) | context.files
@@ -67,13 +69,14 @@ def start(
             continuing.check_same_task(earlier, plan, context, setups)
         workers = opened.enter_context(open_workers(context.sandbox, resources.scheduler))
         history = History(opened.enter_context(Ledger(folder, write=True)))
-        looks = resources.looks or _record_of_looks(begun)
         register(history, plan, context, setups, looks)
         if earlier:
             history.record(continuing.inheritance(earlier, history))
         _meter_into(history, context.models.meter)
         if not resources.workers and any(plan.proposer_of(arm)["kind"] == "chat" for arm in plan.arms):
             workers = replace(workers, steps_at_once=max(workers.steps_at_once, CHATS_AT_ONCE))
+        if not resources.scheduler and any(setup.task.info.timed for setup in setups.values()):
+            workers = replace(workers, steps_at_once=1)  # or one search's proposer would slow another's timing
         engine = Engine(history, setups, context, workers, looks)
         opened.callback(engine.halt)  # while the ledger is open, since threads may still be at work
         yield engine
@@ -98,6 +101,7 @@ def from_copies(history: History) -> Iterator[Context]:
             budget=history.plan.budget or int(not history.plan.is_fixed),
             files=_copies(history, frozen.files, scratch),
             prompts=dict(history.store.files(frozen.prompts)),
+            notes=_notes(history),
             sandbox=sandbox,
             rules=history.frozen.task_rules,
             candidates=[arm.candidate for arm in history.plan.arms.values()],
@@ -123,7 +127,13 @@ def _as_begun(folder: Path, context: Context, opened: ExitStack) -> History | No
     own = {*context.own_prompts, *history.plan.prompts}
     stored = history.store.files(history.frozen.event.prompts)
     context.prompts = {name: stored[name] for name in stored if name not in own}
+    if not (history.stopped and is_untouched(history)):  # or else another plan may take its place
+        context.notes = _notes(history)
     return history
+
+
+def _notes(history: History) -> dict[str, str]:
+    return dict(history.store.files(history.frozen.event.notes))
 
 
 def _record_of_looks(begun: History | None) -> Path:

@@ -37,6 +37,8 @@ def register(history: History, plan: Plan, context: Context, setups: Setups, loo
     plan, changed = _with_scales(plan, setups, version), []
     if not is_new:
         changed = list(changes(_settings(history.plan), _settings(plan), history.frozen.event.files, context.files))
+        if not changed and dict(history.store.files(history.frozen.event.notes)) != context.notes:
+            changed = ["the task is not as it was"]
     if changed and not (history.stopped and is_untouched(history)):
         raise BadInput(
             f"{folder} holds another plan: {'; '.join(changed[:5])}. "
@@ -81,6 +83,7 @@ def _registered(
         settings=settings,
         files={name: put(path.read_bytes()) for name, path in context.files.items()},
         prompts={name: put(text) for name, text in context.prompts.items()},
+        notes={name: put(text) for name, text in context.notes.items()},
         setups=[_frozen_setup(history, task, arm, setup) for (task, arm), setup in setups.items()],
         rules=list(VERSIONS[version].statements) or history.frozen.event.rules,
         rules_version=version,

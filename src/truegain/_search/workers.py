@@ -1,6 +1,6 @@
 """Where evaluations run: on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -10,17 +10,19 @@ from truegain._core.task import BaseTask
 from truegain._errors import BadInput
 from truegain._sandbox import Sandbox
 
+Work = Sequence[tuple[BaseTask, Candidate, Split]]  # to be done in this order, in one place
+
 
 @dataclass(frozen=True)
 class Workers:
     steps_at_once: int
-    evaluate: Callable[[BaseTask, Candidate, Split], Outcome]
+    evaluate: Callable[[Work], list[Outcome]]
 
 
 @contextmanager
 def open_workers(sandbox: Sandbox, scheduler: str | None = None) -> Iterator[Workers]:
     if not scheduler:
-        yield Workers(sandbox.workers, _evaluate)
+        yield Workers(sandbox.workers, here)
         return
     try:
         from .cluster import Cluster, connect
@@ -32,5 +34,5 @@ def open_workers(sandbox: Sandbox, scheduler: str | None = None) -> Iterator[Wor
         yield Workers(steps_at_once, Cluster(client).evaluate)
 
 
-def _evaluate(task: BaseTask, candidate: Candidate, split: Split) -> Outcome:
-    return task.evaluate(candidate, split)
+def here(work: Work) -> list[Outcome]:
+    return [task.evaluate(candidate, split) for task, candidate, split in work]

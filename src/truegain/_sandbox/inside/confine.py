@@ -4,22 +4,16 @@ import ctypes
 import os
 
 import py_landlock as landlock
-from py_landlock import AccessFs
-from py_landlock.abi import MIN_SCOPE_ABI, get_supported_fs, get_supported_scope
+from py_landlock import AccessFs, AccessNet
+from py_landlock.abi import MIN_NET_ABI, MIN_SCOPE_ABI, get_supported_fs, get_supported_scope
 from py_landlock.prctl import set_no_new_privs
 
-from .syscalls import compile_filter
-
-PR_SET_SECCOMP = 22
-SECCOMP_MODE_FILTER = 2
+from .warden import FILTER, SET_SECCOMP, Program
 
 READ_FILE = AccessFs.READ_FILE | AccessFs.EXECUTE
 READ_FOLDER = READ_FILE | AccessFs.READ_DIR
+WRITE_FILE = READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
 DEVICES = AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK | AccessFs.IOCTL_DEV
-
-
-class Program(ctypes.Structure):
-    _fields_ = (("instructions", ctypes.c_ushort), ("code", ctypes.c_char_p))
 
 
 def available() -> bool:
@@ -29,10 +23,46 @@ def available() -> bool:
         return False
 
 
+def limits_ports() -> bool:
+    return landlock.get_abi_version() >= MIN_NET_ABI
+
+
+def keep_to(readable: list[str], writable: list[str], port: int | None) -> None:
+    """For a command. With a `port`, it can connect to no other, though to that one on any host."""
+    abi = landlock.get_abi_version()
+    handled, tcp = get_supported_fs(abi), AccessNet.BIND_TCP | AccessNet.CONNECT_TCP
+    ruleset = landlock.create_ruleset(
+        landlock.RulesetAttr(
+            handled_access_fs=handled, handled_access_net=tcp if port else 0, scoped=get_supported_scope(abi)
+        )
+    )
+    if port:
+        landlock.add_rule(ruleset, landlock.NetPortAttr(AccessNet.CONNECT_TCP, port))
+    # Landlock keeps other processes' memory, files and variables from it, even in /proc.
+    rules = [(path, int(READ_FOLDER if os.path.isdir(path) else READ_FILE)) for path in (*readable, "/proc")]
+    in_folder, in_file = handled & ~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK), handled & WRITE_FILE
+    _restrict(ruleset, rules + [(path, int(in_folder if os.path.isdir(path) else in_file)) for path in writable])
+
+
+def _restrict(ruleset: landlock.RulesetFd, rules: list[tuple[str, int]]) -> None:
+    set_no_new_privs()
+    for path, access in rules:
+        try:
+            descriptor = os.open(path, os.O_PATH)
+        except OSError:  # It has been removed since.
+            continue
+        landlock.add_rule(ruleset, landlock.PathBeneathAttr(access, descriptor))
+        os.close(descriptor)
+    landlock.restrict_self(ruleset, None)
+    os.close(ruleset)
+
+
 class Confinement:
     """Prepared once in the server, so that a guest makes only the system calls."""
 
     def __init__(self, readable: list[str], libraries: list[str]) -> None:
+        from .syscalls import compile_filter  # a warden has its filter from the host, and starts sooner without
+
         abi = landlock.get_abi_version()
         handled = get_supported_fs(abi)
         self._attributes = landlock.RulesetAttr(handled_access_fs=handled, scoped=get_supported_scope(abi))
@@ -46,17 +76,8 @@ class Confinement:
         self._prctl = ctypes.CDLL(None, use_errno=True).prctl
 
     def apply_landlock(self, scratch: str) -> None:
-        set_no_new_privs()
-        ruleset = landlock.create_ruleset(self._attributes)
-        for path, access in [*self._rules, (scratch, self._scratch_access)]:
-            try:
-                descriptor = os.open(path, os.O_PATH)
-            except OSError:  # Removed since the server started.
-                continue
-            landlock.add_rule(ruleset, landlock.PathBeneathAttr(access, descriptor))
-            os.close(descriptor)
-        landlock.restrict_self(ruleset, None)
+        _restrict(landlock.create_ruleset(self._attributes), [*self._rules, (scratch, self._scratch_access)])
 
     def apply_seccomp(self) -> None:
-        if self._prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.byref(self._program), 0, 0):
+        if self._prctl(SET_SECCOMP, FILTER, ctypes.byref(self._program), 0, 0):
             raise OSError(ctypes.get_errno(), "the seccomp filter was refused")

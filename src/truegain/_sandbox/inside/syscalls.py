@@ -1,7 +1,8 @@
-"""The system calls that a confined guest may make. Any other, a future kernel's too, seems not to exist."""
+"""The system calls that a confined guest may make, and those that one of the user's commands may not."""
 
 import errno
 import fcntl
+import functools
 import os
 import socket
 import tempfile
@@ -44,8 +45,22 @@ CLONE_PARENT = 0x8000
 IOCTLS = ("FIOCLEX", "FIONBIO", "FIONCLEX", "FIONREAD", "TCGETS", "TIOCGWINSZ")
 FCNTLS = ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_GETFL", "F_SETFD", "F_SETFL")
 
+# A command may be any program, so it is these that are listed: ways around the rest, and places to leave a note.
+NO_COMMAND = """
+    add_key bpf io_uring_enter io_uring_register io_uring_setup keyctl open_by_handle_at process_vm_readv
+    process_vm_writev ptrace request_key setns unshare
+"""
+ATTRIBUTES = "fremovexattr fsetxattr lremovexattr lsetxattr removexattr setxattr setxattrat"
+SHARED_WITH_THE_MACHINE = "mq_open msgget msgrcv msgsnd semget semctl semop semtimedop shmat shmget"
+# Landlock lets these reach any file of the user's.
+MODES = "chmod fchmod fchmodat fchmodat2"
+OWNERS_AND_TIMES = "chown fchown fchownat futimesat lchown utime utimensat utimes"
+FAST_OPEN = 0x20000000  # a way to connect that Landlock does not see
+NEWER_THAN_LIBSECCOMP = {"fchmodat2": 452, "setxattrat": 463}
+
 
 def compile_filter(signals_are_scoped: bool) -> bytes:
+    """For a guest. Any call that is not listed, a future kernel's too, seems not to exist."""
     rules = seccomp.SyscallFilter(ERRNO(errno.ENOSYS))
     for action, names in (
         (ALLOW, f"{FILES} {MEMORY} {PROCESSES} {WAITING} {SOCKETS}"),
@@ -56,6 +71,43 @@ def compile_filter(signals_are_scoped: bool) -> bytes:
         for name in names.split():
             _add(rules, action, name)
     _allow_some_uses(rules)
+    return _exported(rules)
+
+
+@functools.cache
+def compile_command_filter(sockets: str, *, is_private: bool, chmod: bool) -> bytes:
+    """`sockets` is any, tcp or none. A command that `is_private` has namespaces of its own."""
+    rules = seccomp.SyscallFilter(ALLOW)
+    for action, names in (
+        (ERRNO(errno.EPERM), NO_COMMAND if is_private else f"{NO_COMMAND} {SHARED_WITH_THE_MACHINE}"),
+        (ERRNO(errno.ENOTSUP), ATTRIBUTES),
+        (ERRNO(0), f"{'' if chmod else MODES} {'' if is_private else OWNERS_AND_TIMES}"),
+    ):
+        for name in names.split():
+            _add(rules, action, name)
+    refused = ERRNO(errno.EACCES)
+    if not is_private:  # Before Linux 6.2, Landlock lets these empty a file that may only be read.
+        _add(rules, refused, "truncate")
+        for name, flags in (("open", 1), ("openat", 2)):
+            _add(rules, refused, name, Arg(flags, MASKED_EQ, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC))
+    if sockets == "any":
+        _add(rules, refused, "socket", Arg(0, EQ, socket.AF_VSOCK))  # no namespace holds these
+        return _exported(rules)
+    _add(rules, refused, "socketpair", Arg(1, MASKED_EQ, 0xF, socket.SOCK_DGRAM))
+    if sockets == "none":
+        _add(rules, refused, "socket")
+        return _exported(rules)
+    _add(rules, refused, "listen")
+    _add(rules, refused, "socket", Arg(0, seccomp.NE, socket.AF_INET))
+    _add(rules, refused, "socket", Arg(2, seccomp.GT, socket.IPPROTO_TCP))
+    for kind in (socket.SOCK_DGRAM, socket.SOCK_RAW, socket.SOCK_SEQPACKET):
+        _add(rules, refused, "socket", Arg(1, MASKED_EQ, 0xF, kind))
+    for name, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):
+        _add(rules, refused, name, Arg(flags, MASKED_EQ, FAST_OPEN, FAST_OPEN))
+    return _exported(rules)
+
+
+def _exported(rules: seccomp.SyscallFilter) -> bytes:
     with tempfile.TemporaryFile() as file:
         rules.export_bpf(file)
         file.seek(0)
@@ -84,5 +136,5 @@ def _allow_some_uses(rules: seccomp.SyscallFilter) -> None:
 
 def _add(rules: seccomp.SyscallFilter, action: int, name: str, *conditions: Arg) -> None:
     # Negative where this architecture, or an old libseccomp, lacks the call.
-    if (number := seccomp.resolve_syscall(seccomp.Arch.NATIVE, name)) >= 0:
+    if (number := NEWER_THAN_LIBSECCOMP.get(name) or seccomp.resolve_syscall(seccomp.Arch.NATIVE, name)) >= 0:
         rules.add_rule(action, number, *conditions)

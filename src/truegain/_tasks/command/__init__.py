@@ -1,1 +1,1 @@
-"""Improve any file, against the user's own evaluator."""
+"""Improve a folder or one file, against the user's own evaluator."""

@@ -1,24 +1,32 @@
 """What a command's run shows, and the checks on what the command printed."""
 
 import math
-import re
 from collections.abc import Iterator
 
+from truegain._core import patches
 from truegain._core.records import Check
-from truegain._core.task import Findings, Views
-from truegain._text import number
+from truegain._core.task import Findings
+from truegain._metrics import sounds_like_a_timing
+from truegain._options import Json
+from truegain._tasks.labelled.views import LabelledViews
+from truegain._text import listed, number
 
 OVERALL = "overall.txt"  # the score for all items that followed their own
 DRAWS_ITEMS = "draws_items"
-_TIMING = re.compile(
-    r"time|timing|second|latency|duration|speed|throughput|(^|[\W_])(s|ms|us|ns|secs?)$", re.IGNORECASE
-)
+# An outcome's lists of paths: large files and ignored ones that have changed, and tests that the candidate changes.
+MOVED, MOVED_IGNORED, OWN_TESTS = "moved.txt", "moved-ignored.txt", "own-tests.txt"
 
 
-class CommandViews(Views):
-    shown = ("feedback.txt",)
+class CommandViews(LabelledViews):
+    shown = ("feedback.txt", "failures.txt")
+
+    def aim(self, name: str, options: Json) -> str:
+        return super().aim(name, options) if "app" in options else "score"
 
     def checks(self, search: Findings) -> Iterator[Check]:
+        if search.info.baseline.startswith(patches.HEADING) and search.baseline and search.winner:
+            yield _same_data(search)
+            yield _same_tests(search)
         if search.info.repeats:
             yield _fresh_items(search)
         for outcome in (search.baseline, search.winner):
@@ -29,9 +37,32 @@ class CommandViews(Views):
 VIEWS = CommandViews()
 
 
+def _same_data(search: Findings) -> Check:
+    """These files stay in the user's folder, so the snapshot cannot keep them as they were."""
+    if moved := _paths(search, MOVED):
+        seen = f"{listed(moved[:5])} changed during the run, so not every score came from the frozen folder."
+        return Check("same_data", "failed", f"{seen} Put it back, and search again in a new folder.")
+    if moved := _paths(search, MOVED_IGNORED):
+        seen = f"{listed(moved[:5])}, which git ignores, changed during the run."
+        return Check("same_data", "doubt", f"{seen} If the command reads it, search again while it is left alone.")
+    return Check("same_data", "passed", "The large and the ignored files stayed as they were.")
+
+
+def _same_tests(search: Findings) -> Check:
+    if search.winner and (paths := search.winner.files.get(OWN_TESTS, "").splitlines()):
+        seen = f"The winner changes {listed(paths[:5])}, which may be what tests or scores it."
+        return Check("same_tests", "doubt", f"{seen} Read that change, or keep it frozen with --edit '!{paths[0]}'.")
+    return Check("same_tests", "passed", "The winner changes no test and no script that scores it.")
+
+
+def _paths(search: Findings, name: str) -> list[str]:
+    texts = [outcome.files.get(name, "") for outcome in (search.baseline, search.winner) if outcome]
+    return sorted({path for text in texts for path in text.splitlines()})
+
+
 def _fresh_items(search: Findings) -> Check:
     """Fresh runs rule out the noise of a run, and not a candidate that merely suits the benchmark's items."""
-    if _TIMING.search(search.info.metric.name):
+    if sounds_like_a_timing(search.info.metric.name):
         return Check("fresh_items", "passed", "The score is a timing, for which fresh runs are enough.")
     if search.diagnostics.get(DRAWS_ITEMS):
         return Check("fresh_items", "passed", "The command is told its split or seed, and is taken to draw by it.")

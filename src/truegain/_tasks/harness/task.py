@@ -27,13 +27,13 @@ from truegain._tasks.harness.options import HarnessOptions
 from truegain._tasks.harness.prompt_contents import prompt_contents
 from truegain._tasks.harness.views import WINNER_FILE
 from truegain._tasks.labelled.item import Item
-from truegain._tasks.labelled.task import LabelledTask, starter_items
+from truegain._tasks.labelled.task import FrozenModelTask, starter_items
 from truegain._tasks.labelled.trace import draw_of
 
 DEFAULT_INSTRUCTIONS = "Give the answer for the last input. Reply with the answer alone."
 
 
-class HarnessTask(LabelledTask):
+class HarnessTask(FrozenModelTask):
     instructed_in = "`instructions`"
 
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from truegain._context import Context
 from truegain._core.items import JUDGED, LENGTH, SECOND_JUDGE
 from truegain._core.records import Metric, Split
 from truegain._errors import BadInput
-from truegain._llm import Client, ModelSpec
+from truegain._llm import Client, ModelSpec, Prompt
 from truegain._marking import UNJUDGED, Judge, Mark, Marker, MarkingOptions, Scorer, marker_for
 from truegain._metrics import MacroF1
+from truegain._options import Json
 from truegain._tasks.labelled.item import Item
 from truegain._tasks.labelled.options import LabelledOptions
 from truegain._tasks.labelled.threads import for_each
@@ -25,7 +25,7 @@ class Examiner:
 
     marker: Marker
 
-    def __init__(self, options: LabelledOptions, context: Context, model: ModelSpec) -> None:
+    def __init__(self, options: LabelledOptions, context: Context, model: ModelSpec | None) -> None:
         self._options, self._rules = options, context.rules
         self._scorer = Scorer(options.scorer, context) if options.scorer else None
         self._rubric = context.text(options.rubric) if options.rubric else ""
@@ -33,7 +33,9 @@ class Examiner:
         first, second = (_spec(each, model) for each in (options.judge, options.second_judge))
         if first and second and (first.model, first.endpoint) == (second.model, second.endpoint):
             raise BadInput("The second judge is the first, which the search learns to please. Name another model.")
-        self._first = context.models.client(first or model)
+        self._first = context.models.client(spec) if (spec := first or model) else None
+        if self.calls_a_model and not self._first:
+            raise BadInput("The scorer has a parameter `llm`. Name the model for it with --judge.")
         self._second = context.models.client(second) if second else None
         if self._second and not self.calls_a_model:
             raise BadInput("The scorer has no parameter `llm`, so a second judge would mark nothing.")
@@ -80,7 +82,12 @@ class Examiner:
         """`calls` gets those that marking makes."""
         if not answer.strip():
             return replace(self.marker.mark(answer, item.answer, item.input), score=0.0, is_readable=False)
-        ask = partial(calls.ask, judge or self._first)
+
+        def ask(prompt: Prompt, schema: Json | None = None, draw: str | None = None) -> str:
+            client = judge or self._first
+            assert client
+            return calls.ask(client, prompt, schema, draw)
+
         if self._scorer:
             return self._scorer.mark(answer, item.answer, item.row, ask)
         if self._judge:
@@ -92,7 +99,7 @@ class Examiner:
     ) -> tuple[list[Mark], list[Trace]]:
         """The marks, and the calls that they took. The same answer gets the same mark, whoever gave it."""
         jobs = [(answer, item, Trace(draw_of(split))) for answer, item in zip(answers, items, strict=True)]
-        if not self.calls_a_model:
+        if not (self.calls_a_model and self._first):
             return [self.mark(*job) for job in jobs], []
         marks = for_each(lambda job: self._judged(*job, split), jobs, self._first.spec.concurrency, turn)
         if len(unjudged := [mark for mark in marks if mark.mishap == UNJUDGED]) > len(marks) / 2:
@@ -112,11 +119,11 @@ class Examiner:
         return replace(mark, measures=measures | {SECOND_JUDGE: second.score}, mishap=mark.mishap or second.mishap)
 
 
-def _spec(named: ModelSpec | str | None, model: ModelSpec) -> ModelSpec | None:
+def _spec(named: ModelSpec | str | None, model: ModelSpec | None) -> ModelSpec | None:
     if named is None:
         return None
     own = {"model": named} if isinstance(named, str) else named.model_dump(exclude_unset=True)
     server = {}
-    if model.base_url and own.get("base_url", model.base_url) == model.base_url:
+    if model and model.base_url and own.get("base_url", model.base_url) == model.base_url:
         server = model.model_dump(include={"base_url", "api", "key_env", "concurrency", "retry_seconds"})
     return ModelSpec.parse({"temperature": 0.0} | server | own, "The judge")

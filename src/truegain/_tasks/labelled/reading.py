@@ -32,7 +32,9 @@ class Splits:
     warnings: list[str]
 
 
-def read_splits(options: LabelledOptions, context: Context, mentioned: Callable[[list[str]], Sequence[str]]) -> Splits:
+def read_splits(
+    options: LabelledOptions, context: Context, mentioned: Callable[[list[str]], Sequence[str]], *, may_learn: bool
+) -> Splits:
     table = read_tables(map(context.data, options.data), text=True, rules=context.rules)
     options = options.model_copy(update={"input": inputs_with(mentioned(list(table)), table, options)})
     layout, warnings = layout_of(table, options, context.rules)
@@ -54,7 +56,7 @@ def read_splits(options: LabelledOptions, context: Context, mentioned: Callable[
     train, test = (train, read("test", [options.test])) if options.test else rules.hold_out(train, options.holdout)
     if options.holdout and not test:
         warnings.append(NO_HOLDOUT)
-    can_teach = any(item.answer for item in train)
+    can_teach = may_learn and any(item.answer for item in train)
     wanted = min((VALIDATION_SHARE if can_teach else 1) * len(train), MOST_VALIDATION_ITEMS)
     train, val = (train, read("val", [options.val])) if options.val else rules.carve(train, wanted)
     if not val or (can_teach and not train):

@@ -14,6 +14,7 @@ from truegain._core.hashing import seed_from
 from truegain._core.records import Outcome, Split, TaskInfo, Usage
 from truegain._core.task import BaseTask
 from truegain._errors import BadInput
+from truegain._llm import ModelSpec
 from truegain._marking import Mark
 from truegain._tasks.labelled import evidence, outcome, unreadable
 from truegain._tasks.labelled.examiner import Examiner
@@ -32,15 +33,16 @@ FEEDBACK_CHARACTERS = 2_000
 class LabelledTask(BaseTask):
     takes_turns = scores_are_shares = True
     instructed_in = "the prompt"  # where a user would ask for another form of answer
+    may_learn = True  # or else no items are kept back to learn from
+    sampling = ""  # how the answers of several rollouts come to differ
 
-    def __init__(self, options: LabelledOptions, context: Context, model: FrozenModel) -> None:
+    def __init__(self, options: LabelledOptions, context: Context, model: ModelSpec | None) -> None:
         if options.seeds and len(options.seeds) != context.replicates:
             count = len(options.seeds)
             raise BadInput(f"The task has {count} seeds, so the study needs replicates = {count}.")
         self._labelled, self.rules, self.slices = options, context.rules, context.slices
-        self.model = ModelUnderTest(model, context.models, always_samples=options.rollouts > 1)
-        self.examiner = Examiner(options, context, model.spec)
-        self._use(read_splits(options, context, self.mentioned))
+        self.examiner = Examiner(options, context, model)
+        self._use(read_splits(options, context, self.mentioned, may_learn=self.may_learn))
 
     @abstractmethod
     def describe(self) -> TaskInfo:
@@ -132,7 +134,7 @@ class LabelledTask(BaseTask):
         splits, rollouts = self.splits, self._labelled.rollouts
         calls = rollouts * len(splits.val or splits.test) * (1 + self.examiner.calls_a_model) + learning_calls
         assumed = [f"{each} --scoring chooses another marking." for each in self.examiner.marker.assumptions]
-        sampled = f"Each item is answered {rollouts} times at temperature {self.model.usual.spec.temperature}."
+        sampled = f"Each item is answered {rollouts} times{self.sampling}."
         return TaskInfo(
             instructions=instructions,
             baseline=baseline,
@@ -163,6 +165,15 @@ class LabelledTask(BaseTask):
         if self._labelled.metric == "macro_f1":
             table[["prediction", "truth"]] = [mark.classes for mark in marks]
         return table
+
+
+class FrozenModelTask(LabelledTask):
+    """One in which truegain itself asks the model."""
+
+    def __init__(self, options: LabelledOptions, context: Context, model: FrozenModel) -> None:
+        self.model = ModelUnderTest(model, context.models, always_samples=options.rollouts > 1)
+        self.sampling = f" at temperature {self.model.usual.spec.temperature}"
+        super().__init__(options, context, model.spec)
 
 
 def starter_items() -> dict[str, str]:

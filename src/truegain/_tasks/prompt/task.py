@@ -21,7 +21,7 @@ from truegain._tasks.labelled import evidence
 from truegain._tasks.labelled.item import Item
 from truegain._tasks.labelled.layouts import Chat, Named
 from truegain._tasks.labelled.parts import CALLING, INDEX
-from truegain._tasks.labelled.task import LabelledTask, starter_items
+from truegain._tasks.labelled.task import FrozenModelTask, starter_items
 from truegain._tasks.labelled.threads import for_each
 from truegain._tasks.labelled.trace import Trace, draw_of, for_rollout
 from truegain._tasks.prompt.builtin import RecipeProposer
@@ -44,7 +44,7 @@ NO_CODE = "no code is run"
 MOST_OFFERED, MOST_OFFERED_CHARACTERS = 100, 1_500  # of the solved items that a proposer may write into a prompt
 
 
-class PromptTask(LabelledTask):
+class PromptTask(FrozenModelTask):
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = PromptOptions.parse(options, "The prompt task")
         self._starts, self._rewriter = Starts(context), context.prompt("rewriter")
@@ -177,8 +177,8 @@ class PromptTask(LabelledTask):
 
     def _files(self, winner: Candidate, template: Template, memory: Json) -> dict[str, str]:
         start = next(iter(self._starts.by_text), self._bare.text)
-        name = Path(next(iter(self._starts.by_name), winner.main)).name
-        files = {DIFF: Candidate.of(name, winner.text).diff(Candidate.of(name, start)) + "\n"}
+        name = Path(next(iter(self._starts.by_name), winner.name)).name
+        files = {DIFF: Candidate(name, winner.text).diff(Candidate(name, start)) + "\n"}
         if not any(template.uses(name, self._columns) for name in (LABELS, EXAMPLES)):
             return files
         layout = self.splits.layout

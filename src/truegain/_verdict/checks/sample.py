@@ -44,6 +44,8 @@ def holdout_size(matchup: Matchup) -> Finding:
     if not matchup.pairs or info.repeats:
         return NO_ITEMS
     found = len(matchup.pairs[0])
+    if not info.holdout_is_counted:
+        return Finding("not run", f"The holdout has {counted(found, 'item')}, and the plan names no number.")
     # Another replicate holds out other rows, and the plan counted only the first's.
     is_planned = info.replicates == "same" or matchup.other.search.replicate == 0
     is_whole = matchup.other.held_out[0].split.share == 1  # and not cut short by an early answer

@@ -1,0 +1,50 @@
+"""A folder as a proposer meets it: the texts that it may read, and which paths it may change."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from truegain._core import patches
+from truegain._core.patches import Misfit, Texts
+
+_LITTER = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".DS_Store")
+
+
+def is_litter(name: str) -> bool:
+    """What tools leave behind. It is no part of a candidate, and it may have been made from a hidden file."""
+    return name in _LITTER
+
+
+@dataclass(frozen=True)
+class Repository:
+    hash: str  # of all that is frozen, so that patches to different folders are different candidates
+    editable: Mapping[str, str]
+    frozen: Mapping[str, str]
+    patterns: tuple[str, ...]  # of what may be edited, as the user wrote them
+    may_add: Callable[[str], bool]
+
+    def patch(self, changed: Texts) -> str:
+        """The candidate in which these files differ from the start."""
+        self._check(changed)
+        return f"{patches.HEADING}{self.hash}\n{patches.written(self.editable, changed)}"
+
+    def patch_to(self, texts: Mapping[str, str]) -> str:
+        """The candidate whose editable files are just these."""
+        return self.patch(dict.fromkeys(self.editable) | dict(texts))
+
+    def changes(self, patch: str) -> dict[str, str | None]:
+        self._check({each.path: "" for each in patches.read(patch) if not each.deletes})
+        return patches.applied(patch, self.editable.get)
+
+    def texts(self, patch: str) -> dict[str, str]:
+        """A candidate's editable files."""
+        return {path: text for path, text in {**self.editable, **self.changes(patch)}.items() if text is not None}
+
+    def _check(self, changed: Texts) -> None:
+        new = {path for path, text in changed.items() if text is not None and path not in self.editable}
+        for path in sorted(new):
+            if not self.may_add(path):
+                raise Misfit(f"changes {path[:200]!r}, which is outside what may be edited: {', '.join(self.patterns)}")
+            if any(path[:end] in new for end, letter in enumerate(path) if letter == "/"):
+                raise Misfit(f"has {path[:200]!r} inside a file")
+        if any(text and "\0" in text for text in changed.values()):
+            raise Misfit("holds a file that is no text")

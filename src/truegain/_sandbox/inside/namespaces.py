@@ -1,0 +1,72 @@
+"""A private view of the machine: only the given paths, a network of its own, and no other process."""
+
+import ctypes
+import fcntl
+import os
+import socket
+import struct
+from collections.abc import Sequence
+
+NEW_MOUNTS, NEW_IPC, NEW_USER, NEW_PIDS, NEW_NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
+READ_ONLY, NO_PROGRAMS, BIND, RECURSIVE, PRIVATE = 1, 0xE, 0x1000, 0x4000, 0x40000
+MOUNT_SETATTR, AT_CWD, AT_RECURSIVE, DETACH = 442, -100, 0x8000, 2
+PIVOT_ROOT = {"x86_64": 155, "aarch64": 41}
+SET_INTERFACE_FLAGS, UP = 0x8914, 1
+LINKS = {"/dev/fd": "/proc/self/fd"} | {
+    f"/dev/{name}": f"/proc/self/fd/{number}" for number, name in enumerate(("stdin", "stdout", "stderr"))
+}
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def call(result: int) -> None:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def unshare(*, network: bool) -> None:
+    """The next child is the first process of the new namespaces."""
+    user, group = os.getuid(), os.getgid()
+    call(libc.unshare(NEW_USER | NEW_MOUNTS | NEW_PIDS | NEW_IPC | (0 if network else NEW_NETWORK)))
+    for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
+    if not network:
+        with socket.socket() as probe:
+            fcntl.ioctl(probe, SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", UP))
+
+
+def change_root(root: str, readable: Sequence[str], writable: Sequence[str]) -> None:
+    """Around the given paths lies an empty file system in memory, which ends with the namespace."""
+    _mount("none", "/", RECURSIVE | PRIVATE)
+    _mount("tmpfs", root, kind="tmpfs")
+    for folder in ("/tmp", "/var/tmp", "/dev/shm", "/proc"):
+        os.makedirs(root + folder)
+    for path in sorted({*readable, *writable}):  # a folder before what is in it
+        if os.path.exists(path):
+            _bind(path, root + path, is_writable=path in writable)
+    for path, target in LINKS.items():
+        os.symlink(target, root + path)
+    _mount("proc", f"{root}/proc", READ_ONLY | NO_PROGRAMS, kind="proc")
+    os.chdir(root)
+    call(libc.syscall(PIVOT_ROOT[os.uname().machine], b".", b"."))
+    call(libc.umount2(b".", DETACH))
+
+
+def _bind(source: str, target: str, *, is_writable: bool) -> None:
+    if not os.path.lexists(target):
+        os.makedirs(target if os.path.isdir(source) else os.path.dirname(target), exist_ok=True)
+        if not os.path.isdir(source):
+            os.mknod(target)
+    elif os.path.islink(target):  # in a folder that is there already, as is what it leads to
+        return
+    _mount(source, target, BIND | RECURSIVE)
+    # A device takes writes on a read-only mount too, and its mode and times then stay the machine's.
+    if not is_writable or not (os.path.isdir(source) or os.path.isfile(source)):
+        attributes = struct.pack("4Q", READ_ONLY, 0, 0, 0)
+        arguments = (ctypes.c_long(AT_CWD), os.fsencode(target), AT_RECURSIVE, attributes, ctypes.c_long(32))
+        call(libc.syscall(MOUNT_SETATTR, *arguments))
+
+
+def _mount(source: str, target: str, flags: int = 0, kind: str = "") -> None:
+    call(libc.mount(os.fsencode(source), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), None))

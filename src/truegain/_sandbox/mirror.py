@@ -1,0 +1,112 @@
+"""Private folders that hold just the given files. One that was used is put right, which is quicker than a copy."""
+
+import os
+import shutil
+import stat
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+NEVER_READ_NS = 2**31 * 10**9 - 1  # an access time in the future, which reading does not move
+
+
+class File(NamedTuple):
+    content: bytes | str
+    is_executable: bool = False
+
+
+class Link(NamedTuple):
+    target: str
+
+
+Entries = Mapping[str, File | Link]  # by their paths, with slashes
+
+
+class Mirror:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._made_ns = time.time_ns()
+        self._written: dict[str, tuple[File | Link, object]] = {}  # each with its signature
+
+    def fill(self, entries: Entries) -> None:
+        """Whatever else was done in the folder is undone."""
+        folders = {""}
+        for path in entries:
+            while (path := path.rpartition("/")[0]) not in folders:
+                folders.add(path)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._written = dict(self._intact("", entries, folders))
+        for folder in sorted(folders):
+            os.makedirs(f"{self.folder}/{folder}", exist_ok=True)
+        for path in entries.keys() - self._written.keys():
+            self._written[path] = entries[path], self._write(f"{self.folder}/{path}", entries[path])
+        for folder in folders:
+            os.utime(f"{self.folder}/{folder}", ns=(NEVER_READ_NS, self._made_ns))
+
+    def _intact(
+        self, folder: str, entries: Entries, folders: set[str]
+    ) -> Iterator[tuple[str, tuple[File | Link, object]]]:
+        """The files that are as they are wanted. It removes the rest."""
+        os.chmod(f"{self.folder}/{folder}", 0o755)
+        for each in list(os.scandir(f"{self.folder}/{folder}")):
+            path, found = folder + each.name, each.stat(follow_symlinks=False)
+            if stat.S_ISDIR(found.st_mode) and path in folders:
+                yield from self._intact(f"{path}/", entries, folders)
+            elif stat.S_ISDIR(found.st_mode):
+                remove_folder(each.path)
+            elif path in entries and self._written.get(path) == (entries[path], _signature(found)):
+                yield path, self._written[path]
+            else:
+                os.unlink(each.path)
+
+    def _write(self, path: str, entry: File | Link) -> object:
+        if isinstance(entry, Link):
+            os.symlink(entry.target, path)
+        else:
+            content = entry.content
+            Path(path).write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
+            if entry.is_executable:
+                os.chmod(path, 0o755)
+            os.utime(path, ns=(NEVER_READ_NS, self._made_ns))
+        return _signature(os.lstat(path))
+
+
+class Mirrors:
+    """As many as are in use at once, for each purpose."""
+
+    def __init__(self, new_folder: Callable[[], Path]) -> None:
+        self._new_folder = new_folder
+        self._idle: dict[str, list[Mirror]] = defaultdict(list)
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def of(self, purpose: str, entries: Entries) -> Iterator[Path]:
+        with self._lock:
+            mirror = self._idle[purpose].pop() if self._idle[purpose] else Mirror(self._new_folder())
+        try:
+            mirror.fill(entries)
+        except OSError:  # as where a program has nested folders deeper than a path can name
+            mirror = Mirror(self._new_folder())
+            mirror.fill(entries)
+        yield mirror.folder
+        with self._lock:
+            self._idle[purpose].append(mirror)
+
+
+def remove_folder(folder: str) -> None:
+    """It may have been made unreadable."""
+    os.chmod(folder, 0o700)
+    for parent, names, _ in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in names):
+            if not os.path.islink(path):
+                os.chmod(path, 0o700)
+    shutil.rmtree(folder)
+
+
+def _signature(found: os.stat_result) -> object:
+    """No program can set the time of the last change."""
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

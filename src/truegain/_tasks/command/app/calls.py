@@ -1,0 +1,66 @@
+"""The model calls that an app made for one item."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass, field
+
+from truegain._core.hashing import digest
+from truegain._llm import Call, ModelSpec, Reply
+from truegain._tasks.labelled.trace import Trace
+from truegain._text import clipped
+
+KEPT_CHARACTERS = 20_000  # of a prompt or a reply
+
+
+@dataclass(frozen=True)
+class Exchange:
+    named: str  # the model that the app asked for
+    prompt: str
+    spec: ModelSpec | None = None  # of the model that answered
+    reply: Reply | None = None
+    refusal: str = ""  # why there is no reply
+
+    @property
+    def said(self) -> str:
+        return clipped(self.reply.text, KEPT_CHARACTERS) if self.reply else f"[no reply: {self.refusal}]"
+
+
+@dataclass
+class Calls:
+    most: int
+    item_draw: str
+    exchanges: list[Exchange] = field(default_factory=list)
+    _begun: int = 0
+    _asked: Counter[str] = field(default_factory=Counter)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def is_past_cap(self) -> bool:
+        return self._begun > self.most
+
+    def begin(self) -> bool:
+        """Count a call, and say whether it is within the cap."""
+        with self._lock:
+            self._begun += 1
+            return not self.is_past_cap
+
+    def draw(self, call: Call, model: str, is_retry: bool) -> str:
+        """The same call again is a fresh draw, as for a vote, unless the app only gave up waiting for the first."""
+        key = digest(model + call.identity)
+        with self._lock:
+            if not (is_retry and self._asked[key]):
+                self._asked[key] += 1
+            return f"{self.item_draw}/{self._asked[key] - 1}"
+
+    def add_to(self, trace: Trace) -> None:
+        for each in list(self.exchanges):
+            if each.reply and each.spec:
+                trace.add(each.prompt, each.reply, each.spec)
+            else:
+                trace.calls.append((each.prompt, each.said))
+
+
+def prompt_of(call: Call) -> str:
+    text = "\n\n".join(f"[{message['role']}]\n{message['content']}" for message in call.messages)
+    half = KEPT_CHARACTERS // 2
+    return text if len(text) <= KEPT_CHARACTERS else f"{text[:half]}\n[…]\n{text[-half:]}"

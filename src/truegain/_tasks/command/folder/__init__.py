@@ -1,0 +1,1 @@
+"""A folder as the candidate: frozen once, copied for each evaluation, and run confined."""

@@ -1,0 +1,180 @@
+"""What every task on a folder has: its snapshot, patches as candidates, and the commands that must pass."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from truegain._context import Context
+from truegain._core import patches
+from truegain._core.candidate import Candidate
+from truegain._core.records import Outcome, TaskInfo
+from truegain._core.task import BaseTask
+from truegain._errors import BadInput
+from truegain._sandbox import Ending
+from truegain._tasks.command import outcomes
+from truegain._tasks.command.folder import revisions
+from truegain._tasks.command.folder.grants import Grants
+from truegain._tasks.command.folder.hints import hints
+from truegain._tasks.command.folder.options import FolderOptions
+from truegain._tasks.command.folder.snapshot import Reader, Snapshot
+from truegain._tasks.command.folder.stage import Stage, Stages, words_of
+from truegain._tasks.command.scores import Unreadable
+from truegain._tasks.command.views import MOVED, MOVED_IGNORED, OWN_TESTS
+from truegain._text import listed
+
+ENFORCED = {"namespaces": "namespaces+seccomp", "landlock": "landlock+seccomp", "none": "time limit only"}
+SIGNS_AND_EXITS = "import os; open(os.environ['TRUEGAIN_SIGN'], 'w'); os._exit(1)"
+_TEST = re.compile(r"(^|/)(tests?/|__tests__/|test_|conftest\.py$)|[._](test|spec)\.\w+$")
+_LOG = re.compile(r"(^|/)(\.|logs?/|wandb/|mlruns/)|\.(log|out|err|sw.)$")  # which change, and feed no score
+
+
+class OnFolder(BaseTask):
+    """`words` are those of the command or the app. `secret` are files that no program and no proposer may read."""
+
+    libraries = ()
+
+    def open_folder(
+        self, options: FolderOptions, context: Context, words: Sequence[str], secret: Sequence[Path] = ()
+    ) -> None:
+        root = context.folder.resolve()
+        private = [path.resolve() for path in (*context.private, *secret)]
+        private += [path.absolute() for path in secret]  # one may be a link
+        if os.name != "posix":
+            raise BadInput("A folder can be improved on Linux and macOS. On Windows, use WSL.")
+        if any(root.is_relative_to(path) for path in private):
+            raise BadInput("The run folder and the cache may not hold the working folder. Name another, such as run.")
+        context.check_words(options.instructions)
+        self._folder_options, self._sandbox = options, context.sandbox
+        self._required = [words_of(command) for command in options.require]
+        grants = Grants.read(options.grant, root)
+        self.snapshot = Snapshot(root, options, grants, private)
+        self.repository = self._repository = self.snapshot.repository
+        _check_unchanged(context.noted("folder", lambda: self.snapshot.hashes), self.snapshot.hashes)
+        programs = [
+            word
+            for each in (words, *self._required)
+            for word in _words_within(each)
+            if "/" not in word[1:] or os.path.isabs(word)
+        ]
+        self.stages = Stages(context.sandbox, self.snapshot, grants, programs, options.env, private)
+        self._revisions = [name for name in context.candidates if name and not (root / name).is_file()]
+        self._verdicts: dict[str, Outcome | None] = {}
+        self.scoring_files = self.named_in(self._required)
+
+    def candidate(self, text: str) -> Candidate:
+        """Written afresh, so that two patches with one result are one candidate."""
+        if not (patches.read(text) or text.startswith(patches.HEADING)):
+            raise patches.Misfit("is no patch")
+        return Candidate(patches.FILENAME, self._repository.patch(self._repository.changes(text)))
+
+    def named(self, name: str) -> Candidate | None:
+        if name not in self._revisions:
+            return None
+        return Candidate(patches.FILENAME, self._repository.patch_to(revisions.revision_texts(self.snapshot, name)))
+
+    def on_folder(self, info: TaskInfo) -> TaskInfo:
+        """With what follows from the folder."""
+        required = "".join(f" `{shlex.join(words)}` must pass before it is scored." for words in self._required)
+        own = self._folder_options.instructions
+        return replace(
+            info,
+            instructions=f"{own}\n\n{info.instructions}{required}".strip(),
+            baseline=self._repository.patch({}),
+            filename=patches.FILENAME,
+            facts={"edit": list(self._repository.patterns)},
+            warnings=(*info.warnings, *self._warnings()),
+        )
+
+    def named_in(self, commands: Sequence[Sequence[str]]) -> set[str]:
+        """The editable files that these commands name."""
+        named = {word.removeprefix("./") for each in commands for word in _words_within(each)}
+        return named & set(self._repository.editable)
+
+    @contextmanager
+    def staged(self, candidate: Candidate, reader: Reader) -> Iterator[Stage]:
+        with self.stages.of(self._repository.changes(candidate.text), reader) as stage:
+            yield stage
+
+    def unmet_requirement(self, candidate: Candidate) -> Outcome | None:
+        """Each runs in a copy of its own, so that nothing that it writes reaches the score."""
+        if candidate.hash not in self._verdicts:
+            failures = (self._failure_of(words, candidate) for words in self._required)
+            self._verdicts[candidate.hash] = next(filter(None, failures), None)
+        return self._verdicts[candidate.hash]
+
+    def failure(self, flaw: Unreadable, ending: Ending, stage: Stage) -> Outcome:
+        said = f"{ending.printed[-outcomes.OUTPUT_CHARACTERS :]}\n{ending.complaints}".strip()
+        evidence = outcomes.output(said, failed=True)
+        return Outcome(error=str(flaw), evidence=evidence, warnings=self.hints(said, stage))
+
+    def hints(self, said: str, stage: Stage) -> tuple[str, ...]:
+        return tuple(hints(said[-5_000:], stage, self.snapshot))
+
+    def on_record(self, outcome: Outcome, candidate: Candidate) -> Outcome:
+        """With how it was confined, and what the checks need."""
+        moved, touched = self.snapshot.moved(), [each.path for each in patches.read(candidate.text)]
+        found = {
+            MOVED: [path for path in moved if path in self.snapshot.hashes],
+            MOVED_IGNORED: [path for path in moved if path not in self.snapshot.hashes and not _LOG.search(path)],
+            OWN_TESTS: [path for path in touched if path in self.scoring_files or _TEST.search(path)],
+        }
+        files = {name: "\n".join(paths[:100]) for name, paths in found.items() if paths}
+        granted = self._folder_options.grant
+        confinement = ENFORCED[self.stages.level]
+        if granted and self.stages.level != "none":
+            confinement += f", with {', '.join(granted)} granted"
+        return replace(outcome, files={**outcome.files, **files}, confinement=confinement)
+
+    def check_imports(self, words: Sequence[str]) -> None:
+        """Where a package is installed as well, a command could run that, and no edit would count."""
+        if not (installed := list(filter(self.stages.environment.has_installed, self.stages.packages))):
+            return
+        poisoned = {path: SIGNS_AND_EXITS for path in self._repository.editable if path.endswith(".py")}
+        with self.stages.of(poisoned, Reader()) as stage:
+            sign = stage.scratch / "imported"
+            ending = replace(stage, env={**stage.env, "TRUEGAIN_SIGN": str(sign)}).run(
+                words, self._folder_options.timeout
+            )
+            if ending.code == 0 and not sign.exists():
+                raise BadInput(
+                    f"The command ran none of the Python files that may be edited, so no edit would count. It may "
+                    f"import the {listed(installed)} that is installed. Uninstall that, or let it heed PYTHONPATH."
+                )
+
+    def _failure_of(self, words: Sequence[str], candidate: Candidate) -> Outcome | None:
+        seconds = self._folder_options.timeout
+        with self.staged(candidate, Reader()) as stage:
+            ending = stage.run(words, seconds)
+            try:
+                outcomes.check_ending(f"the required `{shlex.join(words)}`", ending.code, ending.complaints, seconds)
+            except Unreadable as flaw:
+                return self.failure(flaw, ending, stage)
+        return None
+
+    def _warnings(self) -> Iterator[str]:
+        options = self._folder_options
+        if options.grant:
+            yield f"Granted to the commands, and so to every candidate: {listed(options.grant)}."
+        if keys := self.snapshot.keys:
+            yield f"Hidden, since they may hold keys: {listed(keys[:5])}{' and more' * (len(keys) > 5)}."
+        tests = sorted(self.scoring_files) or [path for path in self._repository.editable if _TEST.search(path)]
+        if tests and not self._revisions:
+            yield f"--edit lets a candidate change what tests it, such as {tests[0]}. --edit '!{tests[0]}' keeps that."
+        yield from filter(None, (revisions.left_out(self.snapshot, name) for name in self._revisions))
+
+
+def _words_within(words: Sequence[str]) -> list[str]:
+    """Also those of a line for a shell."""
+    return [part for word in words for part in re.findall(r"[^\s'\";=|&<>]+", word)]
+
+
+def _check_unchanged(then: dict[str, str], now: dict[str, str]) -> None:
+    if changed := sorted(path for path in then.keys() | now.keys() if then.get(path) != now.get(path)):
+        raise BadInput(
+            f"The folder has changed since the run began, in {listed(changed[:5])}{' and more' * (len(changed) > 5)}. "
+            "Undo that to go on with the run, or begin another with a new --out."
+        )

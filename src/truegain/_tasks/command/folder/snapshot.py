@@ -1,0 +1,187 @@
+"""The user's folder as it was when the run began, and who sees which part of it.
+
+Small files are held in memory. Large ones, ignored ones and environments stay where they are, and a copy links to them.
+"""
+
+import hashlib
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pathspec import GitIgnoreSpec
+
+from truegain._core.hashing import canonical, digest
+from truegain._core.repository import Repository, is_litter
+from truegain._errors import BadInput
+from truegain._sandbox import File, Link
+from truegain._tasks.command.folder.grants import Grants
+from truegain._tasks.command.folder.options import FolderOptions
+from truegain._tasks.command.folder.patterns import HISTORIES, KEYS, spec_of, with_folders
+from truegain._tasks.command.folder.survey import Survey, survey
+
+MAX_FILE_BYTES, MAX_COPIED_BYTES = 1_000_000, 200_000_000
+MOST_LINKS = 1_000  # a folder with more files that stay in place is linked whole, so nothing can be added to it
+MOST_WATCHED = 5_000
+KEEP = ".truegain-keep"  # stands in an empty folder, so that the copy has it
+_PLAIN_PATH = re.compile(r'(?!.*(^|/)\.{0,2}(/|$))[^\x00-\x1f\x7f"\\\ud800-\udfff]{1,240}(?<! )')
+
+
+class Reader(NamedTuple):
+    """Who a copy is for."""
+
+    on_holdout: bool = False
+    is_app: bool = False
+
+
+@dataclass(frozen=True)
+class View:
+    entries: Mapping[str, File | Link]
+    readable: tuple[Path, ...]  # the parts of the user's folder that the links lead to
+
+
+class Snapshot:
+    def __init__(self, root: Path, options: FolderOptions, grants: Grants, private: Collection[Path]) -> None:
+        self.root, self._options = root, options
+        self._edit = spec_of(options.edit, root, anywhere=False)
+        self._hide, self._hide_holdout = (
+            spec_of(each, root, anywhere=True) for each in (options.hide, options.hide_holdout)
+        )
+        found = survey(root, private)
+        self._check_patterns(found.paths)
+        self._hidden = self._named(self._hide, found)
+        self._held_out = self._named(self._hide_holdout, found)
+        self.keys = [path for path in found.keys if not grants.covers(root / path)]
+        self.granted_keys = [path for path in found.keys if path not in self.keys]
+        self._withheld = {*found.withheld, *self.keys}
+        self._links = dict(self._checked(found.links, grants))
+        self._files = dict(self._read(found.files))
+        self._empty = found.empty
+        self.large = [path for path in found.files if path not in self._files]
+        self.ignored, self.environments = found.ignored, found.environments
+        self.hashes = {path: digest(file.content) for path, file in self._files.items()}
+        self.hashes |= {path: _file_hash(root / path) for path in self.large}
+        self._taken, self._folders = set(found.paths), with_folders(found.paths) - set(found.paths)
+        self.repository = self._repository()
+        self._as_begun = self._signatures()
+
+    def view(self, reader: Reader) -> View:
+        out = self._withheld | (set() if reader.on_holdout else self._held_out)
+        out |= self._hidden if reader.is_app else set()
+        own = {path: entry for path, entry in (self._files | self._links).items() if path not in out}
+        own |= {f"{folder}/{KEEP}": File(b"") for folder in self._empty}
+        in_place = [
+            path for path in (*self.large, *self.ignored, *self.environments, *self.granted_keys) if path not in out
+        ]
+        readable = _outermost(in_place, with_folders([*out, *self.repository.editable]))
+        whole = _outermost(in_place, with_folders([*out, *own]))
+        sizes = Counter(whole.values())
+        linked = {folder if sizes[folder] > MOST_LINKS else path for path, folder in whole.items()}
+        return View(
+            own | {path: Link(str(self.root / path)) for path in linked},
+            tuple(self.root / path for path in sorted(set(readable.values()))),
+        )
+
+    def moved(self) -> list[str]:
+        """Those of the files that stay in place which are not as they were."""
+        return [path for path, now in self._signatures().items() if now != self._as_begun[path]]
+
+    def may_edit(self, path: str) -> bool:
+        """Whether the patterns allow it, be there such a file or not."""
+        if not _PLAIN_PATH.fullmatch(path) or any(
+            is_litter(name) or name.lower() in HISTORIES for name in path.split("/")
+        ):
+            return False
+        hidden = (KEYS, self._hide, self._hide_holdout)
+        return self._edit.match_file(path) and not any(spec.match_file(path) for spec in hidden)
+
+    def may_add(self, path: str) -> bool:
+        above = with_folders([path])
+        return self.may_edit(path) and path not in self._folders and not above & self._taken
+
+    def _repository(self) -> Repository:
+        shown = {
+            path: text
+            for path, file in self._files.items()
+            if path not in self._hidden and path not in self._held_out and (text := text_of(file.content)) is not None
+        }
+        editable = {path: text for path, text in shown.items() if self.may_edit(path)}
+        if not editable:
+            raise BadInput(
+                f"--edit {' '.join(self._options.edit)} names no file of {self.root} that can be edited: one that "
+                f"is UTF-8 text of at most {MAX_FILE_BYTES // 10**6} MB, and is neither hidden nor ignored by git."
+            )
+        frozen = {path: text for path, text in shown.items() if path not in editable}
+        return Repository(
+            digest(canonical(self.hashes))[:16], editable, frozen, tuple(self._options.edit), self.may_add
+        )
+
+    def _check_patterns(self, paths: list[str]) -> None:
+        """A slip in one of these would hide nothing."""
+        for flag, patterns in (("--hide", self._options.hide), ("--hide-holdout", self._options.hide_holdout)):
+            for pattern in patterns:
+                spec = spec_of([pattern.removeprefix("!")], self.root, anywhere=True)
+                if not any(map(spec.match_file, paths)):
+                    raise BadInput(f"{flag} {pattern} names no file in {self.root}.")
+
+    def _named(self, spec: GitIgnoreSpec, found: Survey) -> set[str]:
+        """A hidden link hides all that it leads to."""
+        named = set(filter(spec.match_file, found.paths))
+        ends = tuple(f"{found.links[path]}/" for path in named & set(found.links))
+        return named | {path for path in found.paths if f"{self.root}/{path}/".startswith(ends)}
+
+    def _checked(self, links: Mapping[str, Path], grants: Grants) -> Iterator[tuple[str, Link]]:
+        for path, end in links.items():
+            if end.is_relative_to(self.root):
+                yield path, Link(os.path.relpath(end, (self.root / path).parent))
+            elif grants.covers(end):
+                yield path, Link(str(end))
+            elif path not in self._hidden:
+                raise BadInput(
+                    f"The link {path} leads outside the folder. To let the command read there, add --grant {end}. "
+                    f"To leave the link out, add --hide {path}."
+                )
+
+    def _read(self, files: Mapping[str, os.stat_result]) -> Iterator[tuple[str, File]]:
+        """What may be edited comes first, and then the smallest."""
+        room = MAX_COPIED_BYTES
+        for path in sorted(files, key=lambda path: (not self._edit.match_file(path), files[path].st_size, path)):
+            if files[path].st_size <= min(MAX_FILE_BYTES, room):
+                room -= files[path].st_size
+                yield path, File((self.root / path).read_bytes(), bool(files[path].st_mode & stat.S_IXUSR))
+
+    def _signatures(self) -> dict[str, object]:
+        signatures: dict[str, object] = dict.fromkeys([*self.large, *self.ignored][:MOST_WATCHED])
+        for path in signatures:
+            with suppress(OSError):
+                found = os.stat(f"{self.root}/{path}")
+                signatures[path] = found.st_ino, found.st_size, found.st_mtime_ns
+        return signatures
+
+
+def text_of(content: bytes | str) -> str | None:
+    try:
+        text = content if isinstance(content, str) else content.decode()
+    except UnicodeDecodeError:
+        return None
+    return None if "\0" in text else text
+
+
+def _outermost(paths: Collection[str], blocked: Collection[str]) -> dict[str, str]:
+    """For each path, the largest folder around it that is not blocked, or else itself."""
+    found = {}
+    for path in paths:
+        found[path] = path
+        while (folder := found[path].rpartition("/")[0]) not in blocked:
+            found[path] = folder
+    return found
+
+
+def _file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,200 @@
+"""A private copy of the folder with a candidate laid over it, and commands that run there, confined."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from truegain._core.patches import Texts
+from truegain._errors import BadInput
+from truegain._llm.secrets import distinctive, redact, secrets_in
+from truegain._sandbox import Ending, File, Link, Rights, Sandbox, jail
+from truegain._sandbox.system import without
+from truegain._tasks.command.folder.environment import Environment
+from truegain._tasks.command.folder.grants import Grants
+from truegain._tasks.command.folder.options import Command
+from truegain._tasks.command.folder.snapshot import MAX_COPIED_BYTES, Reader, Snapshot, View
+from truegain._tasks.command.outcomes import variables
+
+OF_A_SHELL = re.compile(r"&&|\|\|?|\d?>.*|<|.*;")
+LEAD_OUTSIDE = ("OLDPWD", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
+
+
+def words_of(command: Command) -> list[str]:
+    """A line that needs a shell, for a pipe or `a && b`, gets one."""
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise BadInput(f"The command cannot be split into words: {error}.") from None
+    if not words:
+        raise BadInput("The command is empty.")
+    if isinstance(command, str):
+        unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", command).split()
+        if re.match(r"\w+=", command) or any(map(OF_A_SHELL.fullmatch, unquoted)):
+            return ["sh", "-c", command]
+    return words
+
+
+@dataclass(frozen=True)
+class Stage:
+    sandbox: Sandbox
+    root: Path  # the user's folder
+    copy: Path
+    scratch: Path
+    rights: Rights
+    env: Mapping[str, str]
+    secrets: Sequence[str]
+
+    def argv(self, words: Sequence[str]) -> list[str]:
+        """A path into the user's folder leads into the copy."""
+        root = re.compile(re.escape(str(self.root)) + r"(?![\w.-])")
+        return [root.sub(lambda _: str(self.copy), word).replace("{python}", sys.executable) for word in words]
+
+    def run(self, words: Sequence[str], seconds: float) -> Ending:
+        with self.sandbox.jail(self.rights) as jailed:
+            jailed.start(self.argv(words), self.copy, self.env)
+            ending = jailed.wait(seconds)
+        return ending._replace(printed=self.cleaned(ending.printed), complaints=self.cleaned(ending.complaints))
+
+    def cleaned(self, text: str) -> str:
+        """Without keys, and without the paths that differ from one evaluation to the next."""
+        plain = redact(text, self.secrets).replace(f"{self.copy}/", "").replace(f"{self.scratch}/home", "~")
+        return plain.replace(str(self.copy), ".").replace(str(self.scratch), "")
+
+
+class Stages:
+    """It can be sent to another machine, which then gives its own system and environment."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        snapshot: Snapshot,
+        grants: Grants,
+        programs: Sequence[str],
+        env: Sequence[str],
+        private: Sequence[Path],
+    ) -> None:
+        self._sandbox, self._snapshot, self._grants = sandbox, snapshot, grants
+        self._programs, self._env, self._private = programs, env, private
+        self._views: dict[Reader, View] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        readers = (Reader(), Reader(on_holdout=True))
+        sent = {name: value for name, value in vars(self).items() if name not in ("environment", "_around")}
+        return sent | {"_views": {reader: self._with_data(self._view(reader)) for reader in readers}}
+
+    @cached_property
+    def environment(self) -> Environment:
+        root = self._snapshot.root
+        return Environment(root, self._programs, [root / path for path in self._snapshot.environments])
+
+    @property
+    def level(self) -> jail.Level:
+        return "none" if "everything" in self._grants.named else jail.best_level()
+
+    @contextmanager
+    def of(self, changes: Texts, reader: Reader) -> Iterator[Stage]:
+        view, root = self._view(reader), self._snapshot.root
+        entries = dict(view.entries)
+        for path, text in changes.items():
+            old = entries.pop(path, None)
+            if text is not None:
+                entries[path] = File(text, isinstance(old, File) and old.is_executable)
+        with self._sandbox.mirror(f"{root} for {reader}", entries) as copy, self._sandbox.scratch() as folder:
+            scratch, named = folder.resolve(), self._grants.named
+            readable, writable = self._around
+            rights = Rights(
+                self.level,
+                readable=[*readable, *map(str, view.readable)],
+                writable=[*writable, *self._grants.devices, str(copy), str(scratch)],
+                network="network" in named,
+                chmod="chmod" in named,
+            )
+            env = self._variables(copy, scratch, [*readable, *writable])
+            yield Stage(self._sandbox, root, copy, scratch, rights, env, self._secrets())
+
+    @property
+    def packages(self) -> dict[str, str]:
+        """The Python packages that hold editable files, each with the folder that it is imported from."""
+        repository, found = self._snapshot.repository, {}
+        for folder in {PurePosixPath(path).parent for path in repository.editable if path.endswith(".py")}:
+            package = None
+            while folder.name and any(
+                f"{folder}/__init__.py" in each for each in (repository.editable, repository.frozen)
+            ):
+                package, folder = folder.name, folder.parent
+            if package:
+                found[package] = str(folder)
+        return found
+
+    def _view(self, reader: Reader) -> View:
+        if reader not in self._views:
+            self._views[reader] = self._snapshot.view(reader)
+        return self._views[reader]
+
+    def _with_data(self, view: View) -> View:
+        """Linked files go along, as far as there is room. Keys and folders must be on the other machine already."""
+        entries, room = dict(view.entries), MAX_COPIED_BYTES
+        for path in (*self._snapshot.large, *self._snapshot.ignored):
+            original = self._snapshot.root / path
+            with suppress(OSError):
+                if isinstance(entries.get(path), Link) and (size := original.stat().st_size) <= room:
+                    entries[path], room = File(original.read_bytes(), os.access(original, os.X_OK)), room - size
+        return replace(view, entries=entries)
+
+    @cached_property
+    def _around(self) -> tuple[list[str], list[str]]:
+        """What may be read and written outside the copy. The user's folder is in neither, nor any other copy."""
+        root = self._snapshot.root
+        with self._sandbox.scratch() as scratch:
+            hidden = [root, *self._private, scratch.resolve().parent]
+        granted = [path for path in self._grants.readable if not path.resolve().is_relative_to(root)]
+        readable = {*self.environment.readable, *granted}
+        return _apart_from(readable, hidden), _apart_from(set(self._grants.writable), hidden)
+
+    def _variables(self, copy: Path, scratch: Path, shared: Sequence[str]) -> dict[str, str]:
+        root, env = self._snapshot.root, variables(self._env) | {"PWD": str(copy)}
+        imported = [*self.environment.imported_from_root, *sorted(set(self.packages.values()))]
+        own = [str(copy / folder) for folder in dict.fromkeys(imported)]
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [*own, env.get("PYTHONPATH")]))
+        for name in {"PATH", "NODE_PATH"} & set(env):
+            env[name] = env[name].replace(f"{root}/", f"{copy}/")
+        if self.level == "none":
+            return env
+        # A home of its own to write in, from which links lead to what it may read of the user's.
+        for folder in ("home", "tmp"):
+            (scratch / folder).mkdir()
+        for path in sorted(map(Path, shared)):
+            if Path.home() in path.parents:
+                link = scratch / "home" / path.relative_to(Path.home())
+                if not os.path.lexists(link):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(path)
+        kept = {name: value for name, value in env.items() if name not in LEAD_OUTSIDE}
+        return kept | {"HOME": str(scratch / "home"), "TMPDIR": str(scratch / "tmp")}
+
+    def _secrets(self) -> list[str]:
+        found = secrets_in(os.environ)
+        for path in self._snapshot.granted_keys:
+            with suppress(OSError):
+                text = (self._snapshot.root / path).read_text("utf-8", "replace")
+                pairs = re.findall(r"""([\w.-]+)["']?\s*[=:]\s*["']?([^"'\n]+)""", text)
+                found += [*secrets_in(dict(pairs)), *re.findall(r"(?m)^[\w+/=]{40,}$", text)]
+        return distinctive(found)
+
+
+def _apart_from(paths: set[Path], hidden: Sequence[Path]) -> list[str]:
+    """The outermost of the paths, by their own names and by where their links end, less what is hidden."""
+    found = set()
+    for path in filter(Path.exists, paths):
+        end = path.resolve()
+        if not any(end.is_relative_to(each) for each in hidden):
+            parts = set(without(end, hidden))
+            found |= parts | ({Path(os.path.normpath(path))} if parts == {end} else set())
+    return sorted(str(path) for path in found if found.isdisjoint(path.parents))

@@ -1,0 +1,104 @@
+"""One walk through the user's folder, which sorts all that is in it."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from truegain._core.repository import is_litter
+from truegain._errors import BadInput
+from truegain._ledger import FILENAME as LEDGER
+from truegain._llm.cache import FILE_NAME as REPLIES
+from truegain._looks import DEFAULT_FILE as LOOKS
+from truegain._tasks.command.folder.patterns import HISTORIES, KEYS, Ignoring
+
+MAX_FILES, MAX_IGNORED_FILES = 50_000, 1_000_000
+# A folder that holds all of one line is a run, a cache, an export or a build's cache.
+_PRIVATE = ({LEDGER}, {REPLIES}, {"result.json", "summary.md", "trials"}, {"CACHEDIR.TAG"})
+_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
+
+
+@dataclass
+class Survey:
+    """Paths are from the root, with slashes."""
+
+    root: Path
+    files: dict[str, os.stat_result] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    environments: list[str] = field(default_factory=list)  # of installed packages, which are not looked into
+    links: dict[str, Path] = field(default_factory=dict)  # each with where it ends
+    keys: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)  # from everyone
+    empty: list[str] = field(default_factory=list)  # folders
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.files, *self.ignored, *self.environments, *self.links, *self.keys, *self.withheld]
+
+
+def survey(root: Path, private: Collection[Path]) -> Survey:
+    """`private` are files and folders that nobody may see."""
+    found, ignoring, streams = Survey(root), Ignoring(root), _own_output()
+    unseen, waiting = set(map(str, private)), [("", False)]
+    while waiting:
+        folder, all_ignored = waiting.pop()
+        entries = _entries(root / folder)
+        names = {entry.name for entry in entries}
+        if folder and (names & _ENVIRONMENT or folder.endswith("node_modules/")):
+            found.environments.append(folder[:-1])
+            continue
+        if folder and any(marks <= names for marks in _PRIVATE):
+            found.withheld.append(folder[:-1])
+            continue
+        if folder and not entries:
+            found.empty.append(folder[:-1])
+        ignoring.enter(folder)
+        for entry in entries:
+            path, is_folder = folder + entry.name, entry.is_dir(follow_symlinks=False)
+            if entry.name in (*HISTORIES, LOOKS) or is_litter(entry.name) or entry.path in unseen:
+                found.withheld.append(path)
+            elif not is_folder and KEYS.match_file(path):
+                found.keys.append(path)
+            elif entry.is_symlink():
+                found.links[path] = Path(os.path.realpath(entry))
+            elif is_folder:
+                waiting.append((f"{path}/", all_ignored or ignoring.ignores(path, is_folder=True)))
+            elif not entry.is_file() or entry.inode() in streams:
+                found.withheld.append(path)
+            elif all_ignored or ignoring.ignores(path, is_folder=False):
+                found.ignored.append(path)
+            else:
+                found.files[path] = entry.stat()
+        _check_size(found)
+    return found
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except PermissionError:
+        return []
+
+
+def _own_output() -> set[int]:
+    """The files that this command's output goes to, which grow as it runs."""
+    found = set()
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.isfile(descriptor):
+                found.add(os.fstat(descriptor).st_ino)
+    return found
+
+
+def _check_size(found: Survey) -> None:
+    if len(found.files) + len(found.links) > MAX_FILES:
+        raise BadInput(
+            f"{found.root} has more than the limit of {MAX_FILES:,} files. "
+            "Name its data and its builds in .gitignore, or run truegain in the part that you want improved."
+        )
+    if len(found.ignored) > MAX_IGNORED_FILES:
+        raise BadInput(
+            f"{found.root} has more than the limit of {MAX_IGNORED_FILES:,} ignored files. "
+            "Move the data out of it, and name that folder with --grant."
+        )

@@ -1,0 +1,171 @@
+"""A folder that the user's command scores."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from truegain._context import Context
+from truegain._core import patches
+from truegain._core.candidate import Candidate
+from truegain._core.hashing import canonical
+from truegain._core.items import are_row_numbers
+from truegain._core.records import EXCEPTION, Metric, Outcome, Split, TaskInfo
+from truegain._errors import BadInput
+from truegain._metrics import MacroF1, sounds_like_a_loss, sounds_like_a_timing
+from truegain._options import Json, suggest
+from truegain._sandbox import Ending, machine_to_itself
+from truegain._tasks.command import outcomes
+from truegain._tasks.command.folder import reports
+from truegain._tasks.command.folder.base import OnFolder
+from truegain._tasks.command.folder.options import WALL_TIME, ScoredFolderOptions
+from truegain._tasks.command.folder.snapshot import Reader
+from truegain._tasks.command.folder.stage import Stage, words_of
+from truegain._tasks.command.scores import Printed, Unreadable, read_scores
+from truegain._tasks.command.views import DRAWS_ITEMS
+
+PLACEHOLDERS = ("{split}", "{seed}", "{python}", "{junit}")
+OWN_PROCESS = "Code that runs in the command's own process could print a score. Read the winner, or use --app."
+FORMS = (
+    "A command gives a number, a JSON line for each item, or `METRIC name=value`. "
+    f"It can also write JUnit XML to {{junit}}, or be timed with --metric {WALL_TIME}."
+)
+
+
+class FolderTask(OnFolder):
+    def __init__(self, options: Mapping[str, Any], context: Context) -> None:
+        self._options = chosen = ScoredFolderOptions.parse(options, "The command task")
+        self._words = words_of(chosen.command)
+        outcomes.refuse_misspelt(self._words, PLACEHOLDERS)
+        if self._holds("{file}"):
+            raise BadInput("{file} is for a task with `file`. With --edit, the command runs in a copy of the folder.")
+        self.open_folder(chosen, context, self._words)
+        self._is_wall_time = re.sub(r"[ -]", "_", chosen.metric.lower()) == WALL_TIME
+        if not self._is_wall_time and len(self._repository.editable) > 1:
+            self.scoring_files |= self.named_in([self._words])
+        self._is_timed = sounds_like_a_timing(chosen.metric)
+        minimise = sounds_like_a_loss(chosen.metric) if chosen.minimise is None else chosen.minimise
+        self._metric = (MacroF1 if outcomes.is_macro_f1(chosen.metric) else Metric)(chosen.metric, minimise)
+        self._first: Outcome | None = None
+        self._searched: set[str] = set()
+        ids = context.noted(f"items of {canonical(options)}", self._try_out)
+        if ids and context.budget:
+            self._keep_holdout_apart(ids)
+        self.identity = f"{self.snapshot.root.name}: {chosen.command}"
+        self.info = self._describe(chosen.items or len(ids))
+
+    def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        if self._first and (candidate.text, split) == (self.info.baseline, Split()):
+            return self._first
+        [outcome] = self._sandbox.map(lambda _: self._evaluate(candidate, split), [None])
+        if not outcome.error and (outcome.items is None) != bool(self.info.repeats):
+            return replace(outcome, score=None, error="the command printed another form of score than for the baseline")
+        return outcome
+
+    def diagnostics(self) -> Json:
+        return {DRAWS_ITEMS: self._holds("{split}") or self._holds("{seed}") or bool(self._options.hide_holdout)}
+
+    def _holds(self, placeholder: str) -> bool:
+        return any(placeholder in word for word in self._words)
+
+    def _try_out(self) -> list[str]:
+        """The search's ids, or none for one score. Unless the options say which it is, only the command can."""
+        chosen = self._options
+        self.check_imports(outcomes.for_split(self._words, Split()))
+        if self._is_wall_time or "repeats" in chosen.model_fields_set or (chosen.items and self._holds("{split}")):
+            return []
+        first = self._evaluate(Candidate(patches.FILENAME, self._repository.patch({})), Split())
+        if first.error:
+            said = next((each.text for each in first.evidence if each.name == EXCEPTION), "")
+            raise BadInput("\n".join([f"The folder as it is fails: {first.error}.", said[-1_500:], *first.warnings]))
+        self._first = None if self._is_timed else first  # a first timing is a cold one
+        return [] if first.items is None else list(first.items["id"])
+
+    def _keep_holdout_apart(self, ids: list[str]) -> None:
+        if self._holds("{split}"):
+            return
+        if not self._options.hide_holdout:
+            raise BadInput(
+                "The command scores items, and nothing tells the search's from the holdout's. "
+                "Give it {split}, or name the files of the held-out items with --hide-holdout."
+            )
+        # A test suite runs all the tests that it finds, so those that the search had are taken out afterwards.
+        self._searched = set() if are_row_numbers(pd.Index(ids)) else set(ids)
+
+    def _describe(self, items: int) -> TaskInfo:
+        chosen, metric = self._options, self._metric
+        assumed = [f"From its name, {metric.name} is better when it is lower. If not, add --set minimise=false."]
+        unchecked = ["Nothing checks that a faster candidate is still right. Name your tests with --require."]
+        info = TaskInfo(
+            instructions=f"The folder is scored by `{shlex.join(self._words)}`.",
+            baseline="",
+            metric=metric if items else Metric(metric.name, metric.minimise),
+            search_items=items or 1,
+            holdout_items=items,
+            holdout_is_counted=bool(chosen.items),
+            kinds=("scores", "errors", "output", "feedback"),
+            repeats=0 if items else chosen.repeats,
+            timed=self._is_timed,
+            portable=True,
+            warnings=(
+                *assumed * (metric.minimise and chosen.minimise is None and not self._is_wall_time),
+                *(unchecked * (not chosen.require) if self._is_wall_time else [OWN_PROCESS]),
+            ),
+        )
+        return self.on_folder(info)
+
+    def _evaluate(self, candidate: Candidate, split: Split) -> Outcome:
+        with machine_to_itself() if self._is_timed else nullcontext():
+            return self.on_record(self.unmet_requirement(candidate) or self._scored(candidate, split), candidate)
+
+    def _scored(self, candidate: Candidate, split: Split) -> Outcome:
+        with self.staged(candidate, Reader(on_holdout=split.part == "holdout")) as stage:
+            report = str(stage.scratch / "junit.xml")
+            words = [word.replace("{junit}", report) for word in outcomes.for_split(self._words, split)]
+            for stale in self._reports(stage):
+                stale.unlink()
+            ending = stage.run(words, self._options.timeout)
+            try:
+                printed = self._read(ending, stage)
+            except Unreadable as flaw:
+                failure = self.failure(flaw, ending, stage)
+                return replace(failure, warnings=failure.warnings or self._on_forms(ending))
+        if split.part == "holdout" and (new := [item for item in printed.items if item.id not in self._searched]):
+            overall = printed.overall if len(new) == len(printed.items) else None
+            printed = printed._replace(items=new, score=sum(item.score for item in new) / len(new), overall=overall)
+        return outcomes.scored(printed, self._metric, outcomes.output(ending.complaints, failed=False))
+
+    def _read(self, ending: Ending, stage: Stage) -> Printed:
+        chosen = self._options
+        has_tests = chosen.junit or self._holds("{junit}")
+        # A test runner exits with 1 where a test fails, and that is a score.
+        outcomes.check_ending(
+            "the command", ending.code, ending.complaints, chosen.timeout, (0, 1) if has_tests else (0,)
+        )
+        if has_tests:
+            inside = stage.copy if chosen.junit else stage.scratch
+            printed = reports.junit(self._reports(stage) if chosen.junit else [inside / "junit.xml"], inside)
+            return printed._replace(feedback=stage.cleaned(printed.feedback))
+        measures = reports.metric_lines(ending.printed)
+        if self._is_wall_time:
+            return reports.one_score(measures | {WALL_TIME: ending.seconds}, WALL_TIME)
+        with_items = '"id"' in ending.printed.lower()
+        return (
+            reports.one_score(measures, chosen.metric.lower())
+            if measures and not with_items
+            else read_scores(ending.printed)
+        )
+
+    def _reports(self, stage: Stage) -> list[Path]:
+        return list(stage.copy.glob(self._options.junit)) if self._options.junit else []
+
+    def _on_forms(self, ending: Ending) -> tuple[str, ...]:
+        if ending.code != 0:
+            return ()
+        names = list(reports.metric_lines(ending.printed))
+        return (f"Name the score with --metric. {suggest(self._options.metric, names)}" if names else FORMS,)
