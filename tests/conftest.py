@@ -7,6 +7,7 @@ from hypothesis import settings
 
 import toys
 from scripted import ScriptedServer
+from truegain._sandbox import jail
 from truegain._sandbox.fork_server import ForkServers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -97,3 +98,12 @@ def t5_url():
 @pytest.fixture(scope="session")
 def agents_folder():
     return Path(setting("TRUEGAIN_TEST_AGENTS", "the folder that holds test copies of claude and codex")).resolve()
+
+
+@pytest.fixture(params=["namespaces", "landlock"])
+def level(request, monkeypatch):
+    """Each way in which a command can be confined."""
+    if request.param not in (jail.best_level(), "landlock") or jail.best_level() == "none":
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this machine has no {request.param}")
+    monkeypatch.setattr(jail, "best_level", lambda: request.param)
+    return request.param

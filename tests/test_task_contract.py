@@ -16,6 +16,7 @@ from truegain._plan.setup import build_task
 from truegain._tasks import TASKS, command_line
 
 KINDS = [pytest.param(kind, marks=pytest.mark.xdist_group(kind)) for kind in TASKS]
+OTHER_FORMS = {"command": [{"edit": "*.txt", "command": "true"}, {"edit": "*.txt", "app": "true", "data": "x"}]}
 
 
 @pytest.fixture(params=KINDS)
@@ -72,7 +73,7 @@ def test_a_broken_candidate_is_data_and_its_words_stay_out_of_the_error(options)
 
 
 def test_an_unknown_option_is_refused(options):
-    flag = command_line(options["kind"]).flags[0].name
+    flag = next(each.name for each in command_line(options["kind"]).flags if each.name in ("target", "timeout"))
     with pytest.raises(BadInput, match=f"Did you mean '{flag}'"):
         build(options | {flag + flag[-1]: 1})
 
@@ -82,9 +83,12 @@ def test_each_flag_is_an_option_and_stands_under_its_task_in_the_help(options):
     own = " ".join(section for section in sections if options["kind"] in section.partition("\n")[0])
     for flag in command_line(options["kind"]).flags:
         assert f"--{flag.name.replace('_', '-')} " in own
-        with pytest.raises(BadInput) as refused:
-            build(options | {flag.name: {"of": "a wrong type"}})
-        assert f"unknown key '{flag.name}'" not in str(refused.value)
+        complaints = []
+        for form in [options, *OTHER_FORMS.get(options["kind"], [])]:
+            with pytest.raises(BadInput) as refused:
+                build({"kind": options["kind"]} | form | {flag.name: {"of": "a wrong type"}})
+            complaints.append(str(refused.value))
+        assert any(f", {flag.name}" in complaint for complaint in complaints)
 
 
 @pytest.mark.slow

@@ -48,6 +48,19 @@ class Coins:
         )
 
 
+class Stopwatch:
+    """A simulated timing. A candidate is its true time, and the machine is noisy, skewed and drifting."""
+
+    def __init__(self, options, context):
+        self.draws, self.pace = random.Random(options["seed"]), 1.0
+        self.info = TaskInfo("Be quick.", "1.0", Metric("seconds", minimise=True), 1, 0, repeats=10, timed=True)
+
+    def evaluate(self, source, split):
+        self.pace *= self.draws.lognormvariate(0, 0.01)
+        stall = self.draws.expovariate(3) if self.draws.random() < 0.05 else 0
+        return Outcome(float(source) * self.pace * (self.draws.lognormvariate(0, 0.05) + stall), confinement="toy")
+
+
 class Listed:
     """Proposes the given candidates in turn, and keeps its briefs."""
 

@@ -1,0 +1,34 @@
+"""Timings: one at a time, and repeated until a gain can be told from noise."""
+
+import pytest
+
+import toys
+import truegain
+from folders import putting, repository, study
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def test_a_lucky_run_is_no_parent_and_a_real_gain_is():
+    idle = [f"1.0{'0' * n}" for n in range(1, 21)]
+    run = truegain.run(toys.study([*idle, "0.6"], task={"kind": "toys:Stopwatch", "seed": 1}), out="run")
+    assert sum(brief.parent != 0 for brief in toys.briefs) == 0
+    assert (run.result["winner"], run.result["confirmed"]) == (21, True)
+    assert run.trials.score[21] / run.trials.score[0] == pytest.approx(0.6, abs=0.1)
+
+
+def test_timings_never_run_side_by_side(tmp_path_factory):
+    repository()
+    shared = tmp_path_factory.mktemp("shared")
+    command = f"mkdir {shared}/busy && sleep 0.02 && rmdir {shared}/busy && echo METRIC ms=1"
+    task = {
+        "kind": "command",
+        "edit": "app",
+        "command": command,
+        "metric": "ms",
+        "repeats": 2,
+        "grant": f"write:{shared}",
+    }
+    script = putting("", "app/$$.txt")
+    run = truegain.run(study(script, script, task=task) | {"proposals": 2}, out="run", workers=2)
+    assert list(run.trials.status) == ["ok"] * 3
