@@ -10,12 +10,16 @@ import random
 import sys
 import tempfile
 from functools import cache
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 import numpy as np
 import scipy
 import sklearn
 from sklearn.tree import ExtraTreeRegressor
 
+import toys
 import truegain
 from truegain import Metric, Outcome, Proposal, Rationale, TaskInfo
 from truegain import _stats as stats
@@ -458,8 +462,23 @@ def noisy_searches():
         show(f"Gain {gain}, warm-up {warm_up}", np.mean([noisy_search(gain, warm_up, seed) for seed in range(200)]))
 
 
+def idle_timing_search(seed):
+    """Whether it was confirmed, and the share of its five edits, which change nothing, that took the lead."""
+    edits = [f"1.0{'0' * n}" for n in range(1, 6)]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        run = truegain.run(toys.study(edits, task={"kind": "toys:Stopwatch", "seed": seed}, seed=seed), out="run")
+        return run.result["confirmed"], (run.trials.score.cummin().diff() < 0).sum() / len(edits)
+
+
+def timings():
+    jobs.write_report = lambda history, found: None
+    print("| A noisy timing, 200 whole searches | Confirmed | Edits that took the lead |")
+    show("Edits that change nothing", np.mean([idle_timing_search(seed) for seed in range(200)], axis=0))
+
+
 PARTS = {
-    part.__name__: part for part in (single, looks, swaps, stopping, margins, guards, tables, judges, noisy_searches)
+    part.__name__: part
+    for part in (single, looks, swaps, stopping, margins, guards, tables, judges, noisy_searches, timings)
 }
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ python benchmarks/speed.py [PART...]
 """
 
 import compileall
+import contextlib
 import json
 import os
 import resource
@@ -21,6 +22,7 @@ sys.path.append(str(HERE.parent / "tests"))
 import numpy as np
 import pandas as pd
 
+import folders
 import kit
 import peers
 import tables
@@ -135,6 +137,28 @@ def report():
     print(f"The report of 1,000 trials: {seconds:.1f} s, {(out / 'report.html').stat().st_size / 1e6:.1f} MB")
 
 
+def folder():
+    """5,000 files of 8 kB, of which 500 may be edited, and 1 GB of data. The command and the proposer take no time."""
+    draws = np.random.default_rng(0)
+    with contextlib.chdir(tempfile.mkdtemp(dir=".")):
+        for n in range(5_000):
+            lines = (f"x{line} = {draws.integers(10**9)}\n" for line in range(500))
+            kit.write(f"{'app' if n < 500 else 'rest'}/part{n // 50}/m{n}.py", "".join(lines))
+        os.mkdir("data")
+        for n in range(10):
+            Path(f"data/{n}.bin").write_bytes(draws.bytes(100_000_000))
+        task = {"kind": "command", "edit": "app/**", "command": "echo 1", "repeats": 2}
+        for data, ignored in (("ignored", "data/"), ("not ignored", "")):
+            kit.write(".gitignore", ignored)
+            edits = [f"echo 'y = {n}' >> candidate/app/part0/m{n}.py" for n in range(22)]
+            (few, _, small), (many, _, large) = (run(folders.study(*edits[:count], task=task), 1) for count in (2, 22))
+            grown = (large / "ledger.sqlite").stat().st_size - (small / "ledger.sqlite").stat().st_size
+            bare = timed(lambda: subprocess.run(["echo", "1"], capture_output=True, check=True), 20)
+            print(
+                f"Data {data}: a trial takes {(many - few) / 20:.2f} s, its command {bare:.3f} s, and {grown / 20_000:.1f} kB of ledger"
+            )
+
+
 def cpu_seconds(*words):
     """Of a fresh interpreter, at best of three. Other work on the machine moves these less than the clock's."""
 
@@ -165,6 +189,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         kit.save(tables.planted(0, 800).round(3))
-        for part in (trial, workers, calls, growth, report, compare):
+        for part in (trial, workers, calls, growth, report, folder, compare):
             if part.__name__ in sys.argv or not sys.argv[1:]:
                 part()

@@ -100,6 +100,11 @@ def agents_folder():
     return Path(setting("TRUEGAIN_TEST_AGENTS", "the folder that holds test copies of claude and codex")).resolve()
 
 
+@pytest.fixture(scope="session")
+def package_archive():
+    return Path(setting("TRUEGAIN_TEST_PACKAGE", "the source distribution of inflection 0.5.1")).resolve()
+
+
 @pytest.fixture(params=["namespaces", "landlock"])
 def level(request, monkeypatch):
     """Each way in which a command can be confined."""

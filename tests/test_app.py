@@ -45,6 +45,7 @@ def scored(source, server=None, *flags):
     return cli_json("score", "--task", "command", *settings, "--set=holdout=0", *flags)
 
 
+@pytest.mark.slow
 def test_an_app_is_improved_and_a_second_run_from_the_cache_calls_no_server(serve, monkeypatch):
     monkeypatch.setenv("OWN_KEY", "made-up-key-123456")
     server = serve(knowing)
@@ -70,10 +71,12 @@ def test_an_app_is_improved_and_a_second_run_from_the_cache_calls_no_server(serv
 
 
 @pytest.mark.parametrize("lines", ["sys.stdin.readlines()", "[sys.stdin.readline()]"])
+@pytest.mark.slow
 def test_an_app_may_read_all_its_input_first_or_only_one_line(lines, serve):
     assert scored(app("return ask(text)", lines), serve(knowing))["score"] == 1
 
 
+@pytest.mark.slow
 def test_a_crash_a_hang_and_too_many_calls_each_lose_one_item(serve):
     body = """
         if "item 1 " in text: os._exit(3)
@@ -91,6 +94,7 @@ def test_an_app_that_cannot_start_fails_in_our_words():
     assert "own words" in found["exception"]
 
 
+@pytest.mark.slow
 def test_an_app_cannot_read_the_labels_or_a_hidden_file(level):
     write("key.txt", "hidden")
     for path in ("items.jsonl", Path("items.jsonl").resolve(), "key.txt"):
@@ -100,6 +104,7 @@ def test_an_app_cannot_read_the_labels_or_a_hidden_file(level):
     assert scored(app("return open('key.txt').read()"))["status"] == "ok"
 
 
+@pytest.mark.slow
 def test_an_app_cannot_call_another_model_or_server(level, serve):
     small = serve(lambda prompt: knowing(prompt) if small.current.request["model"] == "large" else "fruit")
     pinned = scored(app("return ask(text, model='large')"), small)
@@ -114,6 +119,7 @@ def test_an_app_cannot_call_another_model_or_server(level, serve):
     assert not large.requests
 
 
+@pytest.mark.slow
 def test_an_outage_stops_the_run_whatever_the_app_makes_of_it(serve):
     write("app/main.py", app("try: return ask(text)\nexcept Exception: return 'fruit'"))
     server = serve(lambda prompt: failure(503, "down"))

@@ -51,6 +51,7 @@ def test_a_branch_has_a_commit_for_each_step_of_the_winners_line_and_other_work_
     assert git("status", "--short", "--untracked-files=no", "--branch") == "## better\nA  ../staged.txt\n"
 
 
+@pytest.mark.slow
 def test_there_may_be_nothing_to_apply():
     repository()
     search(putting("answer = str\n"))
@@ -59,6 +60,7 @@ def test_there_may_be_nothing_to_apply():
     assert "improved one file" in refusal("apply", "run-of-a-file")
 
 
+@pytest.mark.slow
 def test_a_link_that_has_taken_a_folders_place_is_not_followed(tmp_path_factory):
     repository()
     search(putting(RIGHT))

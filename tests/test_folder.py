@@ -100,6 +100,7 @@ def test_metric_lines_need_the_scores_name_and_give_other_measures():
     assert any("better when it is lower" in warning for warning in found["warnings"])
 
 
+@pytest.mark.slow
 def test_junit_tests_are_items_and_only_the_hidden_ones_confirm():
     repository()
     for part in ("seen", "unseen"):
@@ -118,6 +119,7 @@ def test_a_commands_wall_time_is_its_score():
 
 
 @pytest.mark.parametrize("install", ["editable", "finder", "copy"])
+@pytest.mark.slow
 def test_imports_resolve_to_the_copy(install, level):
     write("src/pkg/__init__.py", "VALUE = 1\n")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
@@ -135,6 +137,7 @@ def test_imports_resolve_to_the_copy(install, level):
         assert "no edit would count" in refused(f".venv/bin/python -I {program}", edit="src")
 
 
+@pytest.mark.slow
 def test_what_confinement_breaks_is_named_and_can_be_granted(level, tmp_path_factory, serve, monkeypatch):
     repository()
     outside = tmp_path_factory.mktemp("outside")
@@ -164,6 +167,7 @@ def test_what_confinement_breaks_is_named_and_can_be_granted(level, tmp_path_fac
     assert found["confinement"] == f"{level}+seccomp, with write:{outside}, .env granted"
 
 
+@pytest.mark.slow
 def test_real_programs_run_confined():
     repository()
     write("main.c", '#include <stdio.h>\nint main() { puts("6"); }\n')
@@ -189,6 +193,7 @@ def test_a_wrong_flag_is_refused(flags, said):
     assert said in refused("echo 1", *flags)
 
 
+@pytest.mark.slow
 def test_a_link_that_leads_outside_is_refused_unless_it_is_granted(tmp_path_factory):
     repository()
     outside = tmp_path_factory.mktemp("outside")
@@ -199,6 +204,7 @@ def test_a_link_that_leads_outside_is_refused_unless_it_is_granted(tmp_path_fact
     assert "names no file" in refused("echo 1", "--hide", "more", edit="nothing/**")
 
 
+@pytest.mark.slow
 def test_limits_on_size(monkeypatch):
     repository()
     monkeypatch.setattr(snapshot, "MAX_COPIED_BYTES", 300)
@@ -217,6 +223,7 @@ def test_items_need_a_holdout_of_their_own():
         search(putting(RIGHT), task=task)
 
 
+@pytest.mark.slow
 def test_a_run_does_not_go_on_in_a_folder_that_has_changed():
     repository()
     search(putting(RIGHT))
@@ -230,6 +237,7 @@ def test_a_run_does_not_go_on_in_a_folder_that_has_changed():
     ("name", "conclusion", "status"),
     [("large.bin", "invalid", "failed"), ("ignored.csv", "better", "doubt"), ("out.log", "better", "passed")],
 )
+@pytest.mark.slow
 def test_a_file_that_stays_in_place_is_watched(name, conclusion, status):
     repository()
     repository({".gitignore": "*.csv\n*.log\n", "large.bin": "x" * 1_000_001, "ignored.csv": "1", "out.log": ""})
@@ -238,12 +246,14 @@ def test_a_file_that_stays_in_place_is_watched(name, conclusion, status):
     assert [check["status"] for check in found["checks"] if check["name"] == "same_data"] == [status]
 
 
+@pytest.mark.slow
 def test_a_winner_that_changes_a_test_is_doubted():
     repository()
     found = search(putting(RIGHT) + putting("pass\n", "tests/check.py"), edit="*.py").result
     assert [check["name"] for check in found["checks"] if check["status"] == "doubt"] == ["same_tests"]
 
 
+@pytest.mark.slow
 def test_a_person_proposes_in_a_workspace():
     repository()
     truegain.run(study("") | {"proposer": {"kind": "external"}}, out="run")
@@ -254,6 +264,7 @@ def test_a_person_proposes_in_a_workspace():
     assert cli_json("tell", "run")["score"] == 1
 
 
+@pytest.mark.slow
 def test_ab_takes_two_revisions_and_keeps_the_working_trees_evaluator():
     repository()
     write("app/gone.txt", "x")

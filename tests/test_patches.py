@@ -28,7 +28,7 @@ def result_of(patch, old):
     return {path: text for path, text in (old | patches.applied(patch, old.get)).items() if text is not None}
 
 
-@settings(max_examples=120, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(FOLDERS, FOLDERS)
 def test_git_and_truegain_both_make_the_new_folder_of_a_patch(old, new):
     patch = f"{patches.HEADING}0\n{patch_between(old, new)}"

@@ -17,6 +17,7 @@ def test_a_lucky_run_is_no_parent_and_a_real_gain_is():
     assert run.trials.score[21] / run.trials.score[0] == pytest.approx(0.6, abs=0.1)
 
 
+@pytest.mark.slow
 def test_timings_never_run_side_by_side(tmp_path_factory):
     repository()
     shared = tmp_path_factory.mktemp("shared")

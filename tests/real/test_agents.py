@@ -1,47 +1,19 @@
 """Test copies of Claude Code and Codex, with a made-up key, against a scripted server in a private network."""
 
 import json
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from agents import KEY, run_beside
 from kit import RATIONALE, cli_json, events, everything_in, regressor, save, table, write
 
-KEY = "sk-made-up-0123456789abcdef"
 PLANTED = "planted-" + "secret-text"
 GOOD = regressor(predict="return X.a + 3 * X.b.abs()")
-SERVER = Path(__file__).with_name("scripted_agent_server.py")
-LOOPBACK_UP = """if 1:
-    import fcntl, os, socket, struct, sys
-    fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 1))  # SIOCSIFFLAGS, IFF_UP
-    os.execv(sys.argv[1], sys.argv[1:])"""
 
 
 def search(agent, agents_folder, script, port=8000, variables=None):
-    """With `variables`, no key or address is given, and the agent must find them in its settings."""
-    home = Path("home").resolve()
-    (home / ".codex").mkdir(parents=True, exist_ok=True)
-    env = {
-        "PATH": os.pathsep.join(
-            [str(agents_folder / "node_modules/.bin"), str(Path(shutil.which("node")).parent), os.defpath]
-        ),
-        "HOME": str(home),
-        "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
-    }
-    key, path = ("OPENAI_API_KEY", "/v1") if agent == "codex" else ("ANTHROPIC_API_KEY", "")
-    env |= {key: KEY} if variables is None else variables
-    address = ["--base-url", f"http://127.0.0.1:{port}{path}"] if variables is None else []
-    command = [
-        *("unshare", "--net", *(["--map-root-user"] if os.getuid() else []), sys.executable, "-c", LOOPBACK_UP),
-        *(sys.executable, SERVER, write("script.json", json.dumps(script)), "requests.log"),
-        *(sys.executable, "-m", "truegain", "search", save(table()), "--target", "y", "--budget", "1", "--out", "run"),
-        *("--proposer", agent, *address, "--json"),
-    ]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=200, check=False)
+    return run_beside(agent, agents_folder, script, [save(table()), "--target", "y", "--out", "run"], port, variables)
 
 
 def claude_script(planted):

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kit import ROOT, cli, cli_json, copying, regressor, reply, write
+from kit import ROOT, cli, cli_json, copying, items, knowing, regressor, reply, write
 
 ADDRESS = "http://localhost:11434/v1"
+IN_A_SHELL = ROOT / "docs/tutorial-repository.md"
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if re.search("```(sh|python)", page.read_text("utf-8"))
+    if re.search("```(sh|python)", page.read_text("utf-8")) and page != IN_A_SHELL
 ]
 
 
@@ -49,6 +50,26 @@ def test_a_page_runs(page, serve, data_folder):
                 cli(*shlex.split(line.replace(ADDRESS, url), comments=True)[1:])
                 ran += 1
     assert ran
+
+
+def test_the_repository_tutorial_ends_on_a_branch():
+    shutil.copytree(ROOT / "examples", "examples")
+    script = "".join(text for language, text in blocks(IN_A_SHELL) if language == "sh")
+    identity = {
+        f"GIT_{who}_{what}": "test@example.invalid" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
+    env = os.environ | identity | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    said = subprocess.run(["sh", "-ec", script], env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
+    assert blocks(IN_A_SHELL)[5][1] in said
+    assert "Confirmed" in said
+    assert "Better" in said
+
+
+def test_the_manuals_app_runs(serve):
+    write("app/__main__.py", blocks(ROOT / "docs/app.md")[2][1])
+    flags = ("--task", "command", "--edit", "app/**", "--app", "{python} -m app", "--target", "label")
+    found = cli_json("score", items("items.jsonl", 30), *flags, "--model", "qwen3", "--base-url", serve(knowing).url)
+    assert found["score"] == 1
 
 
 def test_the_manuals_study_file_runs(serve, data_folder):

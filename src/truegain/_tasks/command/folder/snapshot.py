@@ -70,6 +70,11 @@ class Snapshot:
         self.repository = self._repository()
         self._as_begun = self._signatures()
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """On another machine, it is that machine's files that must not change."""
+        vars(self).update(state)
+        self._as_begun = self._signatures()
+
     def view(self, reader: Reader) -> View:
         out = self._withheld | (set() if reader.on_holdout else self._held_out)
         out |= self._hidden if reader.is_app else set()
