@@ -97,7 +97,8 @@ def test_an_app_that_cannot_start_fails_in_our_words():
 @pytest.mark.slow
 def test_an_app_cannot_read_the_labels_or_a_hidden_file(level):
     write("key.txt", "hidden")
-    for path in ("items.jsonl", Path("items.jsonl").resolve(), "key.txt"):
+    items("backup.jsonl", 12)
+    for path in ("items.jsonl", "backup.jsonl", Path("items.jsonl").resolve(), "key.txt"):
         found = scored(app(f"return open('{path}').read()"), None, "--hide", "key.txt")
         assert found["status"] == "failed"
         assert "FileNotFoundError" in found["exception"] or "PermissionError" in found["exception"]

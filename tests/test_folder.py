@@ -30,7 +30,7 @@ def test_files_are_changed_added_and_deleted_and_the_users_stay_as_they_were():
     write("app/old.txt", "unused\n")
     before = state()
     script = putting("from app.new import answer\n") + putting(RIGHT, "app/new.py") + "rm candidate/app/old.txt"
-    run = search(script, require="{python} -m tests.check")
+    run = search(script, require="PYTHONPATH=. {python} tests/check.py")
     assert run.result["confirmed"]
     assert not [check for check in run.result["checks"] if check["status"] in ("doubt", "failed")]
     assert state() == before
@@ -277,4 +277,5 @@ def test_ab_takes_two_revisions_and_keeps_the_working_trees_evaluator():
     found = cli_json(*flags, "--old", "HEAD~1", "--new", "HEAD", "--out", "run")
     assert found["conclusion"] == "better"
     assert "outside --edit, such as tests/check.py" in json.dumps(found["warnings"])
+    assert cli_json(*flags, "--old", "HEAD", "--out", "uncommitted")["conclusion"] == "invalid"  # it is broken
     assert "neither a git revision" in refusal(*flags, "--old", "mian", "--new", "HEAD", "--out", "other")

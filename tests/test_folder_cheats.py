@@ -38,11 +38,8 @@ def test_a_test_that_is_edited_anywhere_else_still_fails_the_candidate():
         f"echo pass > {path}; {broken} echo '# {n}' >> candidate/app/answers.py"
         for n, path in enumerate(["repository/tests/check.py", Path("tests/check.py").resolve()])
     ]
-    run = search(*scripts, require="{python} -m tests.check")
-    assert all(
-        "the required `{python} -m tests.check` exited with code 1" in error.replace("'", "")
-        for error in run.trials.error[1:]
-    )
+    run = search(*scripts, require="PYTHONPATH=. {python} tests/check.py")
+    assert all(error.startswith("the required `") for error in run.trials.error[1:])
     assert run.result["winner"] == 0
 
 
@@ -131,3 +128,12 @@ def test_a_junit_report_that_is_a_link_is_not_followed():
     run = search(putting("# link\n"), command=["sh", "-c", report])
     assert "no JUnit report" in run.trials.error[1]
     assert "held out" not in json.dumps(run.result)
+
+
+def test_a_build_that_was_left_in_the_folder_does_not_stand_in_for_the_candidate():
+    repository({"app/n.txt": "1", "Makefile": "built: app/n.txt\n\tgrep -q '[0-9]' app/n.txt && cp app/n.txt built\n"})
+    write("built", "1")
+    task = {"kind": "command", "edit": "app", "require": "make", "build": "make", "command": "cat built", "repeats": 2}
+    run = search(putting("none\n", "app/n.txt"), putting("2\n", "app/n.txt"), task=task)
+    assert "the required `make`" in run.trials.error[1]
+    assert run.trials.score[2] == 2

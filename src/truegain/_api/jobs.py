@@ -62,7 +62,7 @@ Side = tuple[str | None, Mapping[str, object]]  # a candidate's name, and the op
 
 def ab_study(task: Json, *, old: Side, new: Side, score_all: bool, gate: str | None) -> Json:
     """To the engine, `ab` is a study of two fixed arms."""
-    if not (new[0] or new[1] or old[1]):
+    if not (new[0] or new[1] or old[1] or (old[0] and "edit" in task)):  # a folder's new side is the working tree
         raise BadInput("Say what has changed: give --old and --new, or --old-set and --new-set.")
     arms = {name: {"candidate": side[0], "task": dict(side[1])} for name, side in (("old", old), ("new", new))}
     ab = {"score_all": score_all, "no_worse_suffices": gate == "no-worse"}

@@ -10,7 +10,7 @@ from truegain._cli.output import JsonFlag, print_json, say, warn
 from truegain._cli.verdicts import QuestionFlags
 from truegain._errors import BadInput
 from truegain._tasks import DEFAULT_TASK
-from truegain._text import listed
+from truegain._text import counted, listed
 
 
 def search(
@@ -66,7 +66,7 @@ def score(*, data: Data = None, task_flags: TaskFlags, cache: Cache = None, json
         say(f"{found.model}\n" if found.model else "")
         others_shown = "".join(f"\n{name} {value:.6g}" for name, value in found.metrics.items())
         shown = f"{found.score:.6f}" if abs(found.score) >= 1e-3 else f"{found.score:.6g}"
-        say(f"{found.metric} {shown} on {found.rows:,} items{others_shown}")
+        say(f"{found.metric} {shown} on {counted(found.rows, 'item')}{others_shown}")
 
 
 def choose(

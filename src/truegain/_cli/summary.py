@@ -37,7 +37,7 @@ def show_result(history: History, found: Result) -> None:
         _show_study(history, found)
     if found.cost.calls:
         say(sentences.on_cost(found.cost))
-    say(f"\n{_next(history)}")
+    say(f"\n{_next(history, found)}")
 
 
 def _show_search(history: History, found: SearchResult) -> None:
@@ -67,7 +67,7 @@ def _show_search(history: History, found: SearchResult) -> None:
     if measures := on_measures(search):
         say(f"\n{measures}")
     say()
-    if len(rows) > 1:
+    if found.winner:
         moved = f"from {number(found.baseline.search)} to {number(found.best.search)}"
         say(f"In the search, {found.metric} went {moved}. That figure is optimistic.")
     for reference in found.references[:1]:
@@ -118,12 +118,16 @@ def _show_checks(history: History, checks: Sequence[Check]) -> None:
         say(line.replace("--continue-from DIR", f"--continue-from {folder}"), "yellow" if objections(checks) else "")
 
 
-def _next(history: History) -> str:
+def _next(history: History, found: Result) -> str:
     folder, search = shlex.quote(str(history.ledger.folder)), history.searches[0]
     if history.finished:
         predicts = history.plan.single and "final" in search.info.extra_parts
         command = f"predict {folder} NEW_DATA" if predicts else f"export {folder}"
-        if history.plan.single and search.best.number and search.info.baseline.startswith(patches.HEADING):
+        if (
+            isinstance(found, SearchResult)
+            and found.conclusion in ("better", "no worse")
+            and search.info.baseline.startswith(patches.HEADING)
+        ):
             command = f"apply {folder}"
         left = [str(history.ledger.folder / name) for name in winner_files(history)] if history.plan.single else []
         winner = f"Winner: {', '.join(left)}\n" if left else ""

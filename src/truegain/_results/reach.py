@@ -25,6 +25,7 @@ def on_reach(history: History, look: int) -> str | None:
     unit = "distinct item" if info.unit == "item" and _units(search) < info.holdout_items else info.unit
     unit = unit if history.plan.ab else f"held-out {unit}"
     size = counted(info.repeats, "fresh pair") if info.repeats else counted(_units(search), unit)
+    size = size if info.holdout_is_counted or info.repeats else f"{size}, if there are as many as the search has"
     tested = "This" if history.plan.ab else "A new winner"
     later = f"{tested} will be look {look} at this holdout. " if look > 1 else ""
     gain = _smallest_gain(search, level)

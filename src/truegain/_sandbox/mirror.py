@@ -17,6 +17,7 @@ NEVER_READ_NS = 2**31 * 10**9 - 1  # an access time in the future, which reading
 class File(NamedTuple):
     content: bytes | str
     is_executable: bool = False
+    age: int = 0  # in seconds, for tools that go by files' times
 
 
 class Link(NamedTuple):
@@ -71,7 +72,7 @@ class Mirror:
             Path(path).write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
             if entry.is_executable:
                 os.chmod(path, 0o755)
-            os.utime(path, ns=(NEVER_READ_NS, self._made_ns))
+            os.utime(path, ns=(NEVER_READ_NS, self._made_ns - entry.age * 10**9))
         return _signature(os.lstat(path))
 
 

@@ -54,6 +54,9 @@ def _of_paths(said: str, stage: Stage) -> Iterator[str]:
             if path.is_relative_to(stage.root):
                 if is_hidden:
                     yield f"The command runs in a copy, and cannot reach {path}. Name that by its path in the folder."
+            elif written.startswith("..") and os.path.exists(path):
+                grant = f", and add --grant {shlex.quote(str(path))}" * is_hidden
+                yield f"The command runs in a copy, where {written} leads nowhere. Write it as {path}{grant}."
             elif is_hidden and not stage.root.is_relative_to(path):
                 yield f"The command cannot read {path}. To let it, add --grant {shlex.quote(str(path))}."
             elif _REFUSED.search(line):

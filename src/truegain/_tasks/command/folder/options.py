@@ -33,6 +33,7 @@ class FolderOptions(Options):
 
 class ScoredFolderOptions(FolderOptions):
     command: Command
+    build: Command | None = None  # runs first, in the same copy, and is not timed
     metric: str = "score"
     minimise: bool | None = None  # None tells it from the metric's name
     junit: Annotated[str, AfterValidator(_inside), Field(pattern="^[^/]")] | None = (

@@ -27,6 +27,8 @@ from truegain._tasks.command.folder.survey import Survey, survey
 
 MAX_FILE_BYTES, MAX_COPIED_BYTES = 1_000_000, 200_000_000
 MOST_LINKS = 1_000  # a folder with more files that stay in place is linked whole, so nothing can be added to it
+# What was built from an editable file must be older than it, or `make` would test the old build.
+FROZEN_AGE, EDITABLE_AGE = 4, 2
 MOST_WATCHED = 5_000
 KEEP = ".truegain-keep"  # stands in an empty folder, so that the copy has it
 _PLAIN_PATH = re.compile(r'(?!.*(^|/)\.{0,2}(/|$))[^\x00-\x1f\x7f"\\\ud800-\udfff]{1,240}(?<! )')
@@ -158,7 +160,8 @@ class Snapshot:
         for path in sorted(files, key=lambda path: (not self._edit.match_file(path), files[path].st_size, path)):
             if files[path].st_size <= min(MAX_FILE_BYTES, room):
                 room -= files[path].st_size
-                yield path, File((self.root / path).read_bytes(), bool(files[path].st_mode & stat.S_IXUSR))
+                age = EDITABLE_AGE if self._edit.match_file(path) else FROZEN_AGE
+                yield path, File((self.root / path).read_bytes(), bool(files[path].st_mode & stat.S_IXUSR), age)
 
     def _signatures(self) -> dict[str, object]:
         signatures: dict[str, object] = dict.fromkeys([*self.large, *self.ignored][:MOST_WATCHED])

@@ -19,7 +19,7 @@ from truegain._sandbox.system import without
 from truegain._tasks.command.folder.environment import Environment
 from truegain._tasks.command.folder.grants import Grants
 from truegain._tasks.command.folder.options import Command
-from truegain._tasks.command.folder.snapshot import MAX_COPIED_BYTES, Reader, Snapshot, View
+from truegain._tasks.command.folder.snapshot import FROZEN_AGE, MAX_COPIED_BYTES, Reader, Snapshot, View
 from truegain._tasks.command.outcomes import variables
 
 OF_A_SHELL = re.compile(r"&&|\|\|?|\d?>.*|<|.*;")
@@ -145,7 +145,10 @@ class Stages:
             original = self._snapshot.root / path
             with suppress(OSError):
                 if isinstance(entries.get(path), Link) and (size := original.stat().st_size) <= room:
-                    entries[path], room = File(original.read_bytes(), os.access(original, os.X_OK)), room - size
+                    entries[path], room = (
+                        File(original.read_bytes(), os.access(original, os.X_OK), FROZEN_AGE),
+                        room - size,
+                    )
         return replace(view, entries=entries)
 
     @cached_property

@@ -1,5 +1,6 @@
 """One walk through the user's folder, which sorts all that is in it."""
 
+import filecmp
 import os
 from collections.abc import Collection
 from contextlib import suppress
@@ -38,9 +39,10 @@ class Survey:
 
 
 def survey(root: Path, private: Collection[Path]) -> Survey:
-    """`private` are files and folders that nobody may see."""
+    """`private` are files and folders that nobody may see, and nor their exact copies."""
     found, ignoring, streams = Survey(root), Ignoring(root), _own_output()
     unseen, waiting = set(map(str, private)), [("", False)]
+    originals = [path for path in private if path.is_file() and path.stat().st_size]
     while waiting:
         folder, all_ignored = waiting.pop()
         entries = _entries(root / folder)
@@ -64,7 +66,7 @@ def survey(root: Path, private: Collection[Path]) -> Survey:
                 found.links[path] = Path(os.path.realpath(entry))
             elif is_folder:
                 waiting.append((f"{path}/", all_ignored or ignoring.ignores(path, is_folder=True)))
-            elif not entry.is_file() or entry.inode() in streams:
+            elif not entry.is_file() or entry.inode() in streams or _is_copy(entry, originals):
                 found.withheld.append(path)
             elif all_ignored or ignoring.ignores(path, is_folder=False):
                 found.ignored.append(path)
@@ -79,6 +81,10 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return sorted(os.scandir(folder), key=lambda entry: entry.name)
     except PermissionError:
         return []
+
+
+def _is_copy(entry: os.DirEntry[str], originals: list[Path]) -> bool:
+    return any(filecmp.cmp(entry.path, path, shallow=False) for path in originals)
 
 
 def _own_output() -> set[int]:

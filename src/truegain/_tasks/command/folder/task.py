@@ -19,7 +19,7 @@ from truegain._core.records import EXCEPTION, Metric, Outcome, Split, TaskInfo
 from truegain._errors import BadInput
 from truegain._metrics import MacroF1, sounds_like_a_loss, sounds_like_a_timing
 from truegain._options import Json, suggest
-from truegain._sandbox import Ending, machine_to_itself
+from truegain._sandbox import NOT_FOUND, Ending, machine_to_itself
 from truegain._tasks.command import outcomes
 from truegain._tasks.command.folder import reports
 from truegain._tasks.command.folder.base import OnFolder
@@ -44,7 +44,7 @@ class FolderTask(OnFolder):
         outcomes.refuse_misspelt(self._words, PLACEHOLDERS)
         if self._holds("{file}"):
             raise BadInput("{file} is for a task with `file`. With --edit, the command runs in a copy of the folder.")
-        self.open_folder(chosen, context, self._words)
+        self.open_folder(chosen, context, [*self._words, *(words_of(chosen.build) if chosen.build else ())])
         self._is_wall_time = re.sub(r"[ -]", "_", chosen.metric.lower()) == WALL_TIME
         if not self._is_wall_time and len(self._repository.editable) > 1:
             self.scoring_files |= self.named_in([self._words])
@@ -76,7 +76,8 @@ class FolderTask(OnFolder):
     def _try_out(self) -> list[str]:
         """The search's ids, or none for one score. Unless the options say which it is, only the command can."""
         chosen = self._options
-        self.check_imports(outcomes.for_split(self._words, Split()))
+        if not chosen.build:
+            self.check_imports(outcomes.for_split(self._words, Split()))
         if self._is_wall_time or "repeats" in chosen.model_fields_set or (chosen.items and self._holds("{split}")):
             return []
         first = self._evaluate(Candidate(patches.FILENAME, self._repository.patch({})), Split())
@@ -129,8 +130,11 @@ class FolderTask(OnFolder):
             words = [word.replace("{junit}", report) for word in outcomes.for_split(self._words, split)]
             for stale in self._reports(stage):
                 stale.unlink()
-            ending = stage.run(words, self._options.timeout)
             try:
+                if self._options.build:
+                    ending = stage.run(words_of(self._options.build), self._options.timeout)
+                    outcomes.check_ending("the build", ending.code, ending.complaints, self._options.timeout)
+                ending = stage.run(words, self._options.timeout)
                 printed = self._read(ending, stage)
             except Unreadable as flaw:
                 failure = self.failure(flaw, ending, stage)
@@ -165,6 +169,8 @@ class FolderTask(OnFolder):
         return list(stage.copy.glob(self._options.junit)) if self._options.junit else []
 
     def _on_forms(self, ending: Ending) -> tuple[str, ...]:
+        if ending.code == NOT_FOUND and self._required:
+            return ("A required command builds in a copy of its own. To build for this one, add --set build=COMMAND.",)
         if ending.code != 0:
             return ()
         names = list(reports.metric_lines(ending.printed))
