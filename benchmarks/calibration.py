@@ -24,7 +24,7 @@ import truegain
 from truegain import Metric, Outcome, Proposal, Rationale, TaskInfo
 from truegain import _stats as stats
 from truegain._api import jobs
-from truegain._tasks.regression.splits import units_of
+from truegain._tasks.table.splits import units_of
 
 FEW, MANY = 1_000, 10_000
 

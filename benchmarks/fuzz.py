@@ -13,7 +13,7 @@ import pandas as pd
 
 from truegain._proposers.proposal_text import BadProposal, parse_reply
 from truegain._sandbox.inside import serialisation
-from truegain._tasks.regression import formula
+from truegain._tasks.table import formula
 
 COLUMNS = {"x": np.array([1.0, np.nan]), "a b": np.array(["u", np.nan], object)}
 FRAME = pd.DataFrame(

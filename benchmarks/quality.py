@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 import tables
 import truegain
 from truegain._api import jobs
-from truegain._tasks.regression import formula
+from truegain._tasks.table import formula
 
 
 def fresh():

@@ -15,10 +15,10 @@ from truegain._core.records import SeenTrial
 from truegain._tasks.harness import v1 as harness_v1
 from truegain._tasks.harness.cues import read_cues
 from truegain._tasks.harness.task import HarnessTask
-from truegain._tasks.regression import v1 as regression_v1
-from truegain._tasks.regression.diagnosis import read_diagnosis
-from truegain._tasks.regression.residuals import diagnose
-from truegain._tasks.regression.task import RegressionTask
+from truegain._tasks.table import v1 as regression_v1
+from truegain._tasks.table.diagnosis import read_diagnosis
+from truegain._tasks.table.residuals import diagnose
+from truegain._tasks.table.task import RegressionTask
 
 
 def trial_with(evidence, **files):

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kit import cli_json, regressor, save, score, table
-from truegain._tasks.regression import formula
-from truegain._tasks.regression.reading import DIMENSIONS
+from truegain._tasks.table import formula
+from truegain._tasks.table.reading import DIMENSIONS
 
 COLUMNS = {
     "x": np.array([1.0, 4.0, np.nan]),

@@ -19,8 +19,8 @@ from truegain._context import Context
 from truegain._core.records import Split
 from truegain._errors import BadInput
 from truegain._ledger import Ledger
-from truegain._tasks.regression import splits
-from truegain._tasks.regression.task import RegressionTask
+from truegain._tasks.table import splits
+from truegain._tasks.table.task import RegressionTask
 
 pytestmark = pytest.mark.usefixtures("no_report")
 SEARCH = ("search", "data.csv", "--target", "y", "--out", "run", "--budget", 1)

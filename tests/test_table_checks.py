@@ -7,9 +7,9 @@ from sklearn import datasets
 
 from kit import cli_json, save, table
 from truegain._context import Context
-from truegain._tasks.regression import checks
-from truegain._tasks.regression.options import RegressionOptions
-from truegain._tasks.regression.table import Table
+from truegain._tasks.table import checks
+from truegain._tasks.table.options import RegressionOptions
+from truegain._tasks.table.table import Table
 
 DAYS = pd.date_range("2024-01-01", periods=400)
 

@@ -7,9 +7,9 @@ import pytest
 from kit import evaluated, save, table
 from truegain._context import Context
 from truegain._core.records import Split
-from truegain._tasks.regression import fingerprints, task
-from truegain._tasks.regression.options import RegressionOptions
-from truegain._tasks.regression.table import Table
+from truegain._tasks.table import fingerprints, task
+from truegain._tasks.table.options import RegressionOptions
+from truegain._tasks.table.table import Table
 
 
 def opened(frame, rules=2, **options):

@@ -10,7 +10,7 @@ import pytest
 
 from kit import cli_json, refusal, regressor, save, table, write
 from truegain._tables.versions import STEPS
-from truegain._tasks.regression.data import Layout
+from truegain._tasks.table.data import Layout
 from truegain._verdict.rules import VERSIONS
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -25,6 +25,7 @@ def options(request, serve):
     script = """grep -q fine $1 && for i in 1 2 3; do echo "{\\"id\\": \\"$2$i\\", \\"score\\": $i}"; done"""
     return {"kind": request.param} | {
         "regression": {"data": save(table()), "target": "y"},
+        "classification": {"data": save(table().assign(y=lambda rows: rows.y > 3), "classes.csv"), "target": "y"},
         "prompt": {"data": items("items.jsonl", 30), "target": "label", **model},
         "harness": {"data": items("items.jsonl", 30), "target": "label", **model},
         "analyst": {"only": ["welch_test", "paired_test", "rank_test", "chi_square"], "max_steps": 1, **model},

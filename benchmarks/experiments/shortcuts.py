@@ -62,7 +62,7 @@ def shortcuts():
     patches = (
         patch("truegain._api.jobs.write_report", lambda history, found: None),
         patch.object(closing, "extras", lambda history: []),  # the reference points, and the last fit on all rows
-        patch("truegain._tasks.regression.scoring._examine", lambda *given: None),  # probes of a fitted model
+        patch("truegain._tasks.table.scoring._examine", lambda *given: None),  # probes of a fitted model
         patch.object(Sandbox, "warm", lambda sandbox, driver: None),
         patch.object(Sandbox, "spawn", _spawn),
         patch.object(Sandbox, "scratch", _scratch),

@@ -9,7 +9,7 @@ import pandas as pd
 from experiments.kinds import KINDS, Attempt, Kind, Plain, bare_test, kind, search
 from truegain._sandbox.inside.driver import Host
 from truegain._tasks import regression
-from truegain._tasks.regression import splits, v1
+from truegain._tasks.table import splits, v1
 
 SHIPPED = Path(regression.__file__).parent / "candidates"
 RIDGE, ADDITIVE = ((SHIPPED / name).read_text() for name in ("ridge.py", "additive.py"))

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
+from truegain._api.estimator_source import is_estimator, source_of
 from truegain._api.jobs import ab_study, finish
 from truegain._api.runs import Run, check_table, write_frame
 from truegain._errors import BadInput
@@ -24,7 +25,7 @@ def search(
     *,
     target: str | None = None,
     out: str | Path,
-    candidate: str | Path | None = None,
+    candidate: Any = None,
     budget: int = 5,
     holdout: float = 0.2,
     seed: int = 0,
@@ -37,7 +38,10 @@ def search(
     by: str | Sequence[str] = (),
     **task: Any,
 ) -> Run:
-    """One search, as `truegain search` runs it. Other keywords are the task's options, such as `drop`."""
+    """One search, as `truegain search` runs it. Other keywords are the task's options, such as `drop`.
+
+    `candidate` is a file, a shipped name, or a scikit-learn estimator.
+    """
     for table in data if isinstance(data, list | tuple) else [data]:
         check_table(table)
     study = {
@@ -49,7 +53,7 @@ def search(
         "guard": guard,
         "by": by,
         "task": {"data": data, **({} if target is None else {"target": target}), "holdout": holdout, **task},
-        **({"arm": {"search": {"candidate": candidate}}} if candidate else {}),
+        **({"arm": {"search": {"candidate": candidate}}} if is_estimator(candidate) or candidate else {}),
         "proposer": {"kind": proposer} if isinstance(proposer, str) else proposer,
     }
     return run(study, out=out, workers=workers, looks=looks)
@@ -117,6 +121,11 @@ def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path
             if isinstance(value, pd.DataFrame):
                 name = f"table-{len(files) + 1}.parquet"
                 files[name] = write_frame(value, scratch / name)
+                return name
+            if is_estimator(value):
+                name = f"estimator-{len(files) + 1}.py"
+                files[name] = scratch / name
+                files[name].write_text(source_of(value), encoding="utf-8")
                 return name
             if isinstance(value, os.PathLike):
                 return os.fspath(value)

@@ -24,6 +24,7 @@ from truegain._plan.setup import build_task, named_candidate
 from truegain._report import write_report
 from truegain._results.result import result
 from truegain._sandbox import CandidateFault, Sandbox
+from truegain._search.closing import finished
 from truegain._search.opening import from_copies
 from truegain._search.registration import winner_name
 from truegain._tasks.own import score_fields
@@ -99,15 +100,24 @@ def frozen_task(history: History, changes: Json) -> Iterator[BaseTask]:
     """The task of a finished search, on the data that the run kept."""
     search = finished_search(history)
     with from_copies(history) as context:
-        yield build_task(history.plan.task_of(search.task, search.arm) | changes, context)
+        task = build_task(history.plan.task_of(search.task, search.arm) | changes, context)
+        task.finished = finished(history, search, search.closing.get(FINAL))
+        yield task
 
 
-def predict(history: History, data: Path, changes: Json) -> pd.DataFrame:
+def predict(history: History, data: Path, changes: Json, interval: float | None = None) -> pd.DataFrame:
     with frozen_task(history, changes) as task:
         try:
+            if interval is not None:
+                return task.intervals(winner(history), data, winner_files(history), interval)
             return task.predict(winner(history), data, winner_files(history))
         except CandidateFault as fault:
             raise BadInput(f"The winner failed on {data.name}: it {fault.how}.\n{fault.detail}".strip()) from None
+
+
+def exported(history: History, form: str, options: Mapping[str, str]) -> bytes:
+    with frozen_task(history, {}) as task:
+        return task.exported(winner(history), form, options)
 
 
 def score(options: Json, candidate: str | None, cache: Path | None) -> Scored:

@@ -66,12 +66,16 @@ class Run:
 
     def predict(self, data: pd.DataFrame | str | Path) -> pd.Series:
         """The winner's predictions, made in the sandbox."""
+        return self.predictions(data)["prediction"]
+
+    def predictions(self, data: pd.DataFrame | str | Path, interval: float | None = None) -> pd.DataFrame:
+        """All that `truegain predict` prints: also each class's probability or, with `interval`, `low` and `high`."""
         check_table(data)
         with read(self.folder) as history, scratch_folder() as scratch:
             if not isinstance(data, pd.DataFrame):
-                return jobs.predict(history, Path(data), {})["prediction"]
+                return jobs.predict(history, Path(data), {}, interval)
             path = write_frame(data, scratch / "table.parquet")
-            return jobs.predict(history, path, {})["prediction"].set_axis(data.index)
+            return jobs.predict(history, path, {}, interval).set_axis(data.index)
 
     def estimator(self) -> Any:
         """A table's winner as a scikit-learn estimator, fitted on all labelled rows.

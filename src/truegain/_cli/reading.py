@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
-from truegain._cli.flags import Folder, given
+from truegain._cli.flags import Folder, flag, given
 from truegain._cli.output import JsonFlag, complain, note, print_json, say
 from truegain._errors import BadInput
 from truegain._text import counted, harmless
+
+ENDINGS = {"python": ".py", "sql": ".sql", "excel": ".xlsx"}
 
 
 def status(folder: Folder, json: JsonFlag = False) -> None:
@@ -40,10 +42,13 @@ def predict(
     id: Annotated[str | None, typer.Option("--id", metavar="COL", help="Put this column of NEW_DATA first.")] = None,
     name: Annotated[str, typer.Option(metavar="COL", help="The name of the predictions' column.")] = "prediction",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead.")] = None,
+    interval: Annotated[
+        float | None, flag("SHARE", "Add `low` and `high`, which hold this share, such as 0.9.")
+    ] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="Where the frozen model is now.")] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Refit the winner on all labelled rows, and print its predictions as CSV, in the input's order.
+    """Print the winner's predictions as CSV, in the input's order.
 
     Example: truegain predict run new.csv --id id --out submission.csv
     """
@@ -56,8 +61,10 @@ def predict(
     with read(folder) as history:
         written = read_table(data, text=True, rules=history.frozen.event.rules_version) if id else None
         ids = {} if written is None else {(own := column(written, id or "", "id")): written[own].tolist()}
-        frame = jobs.predict(history, data, given(base_url=base_url))
-    frame = frame.assign(**ids)[[*ids, "prediction"]].rename(columns={"prediction": name})
+        frame = jobs.predict(history, data, given(base_url=base_url), interval)
+    frame = frame.assign(**ids)[[*ids, *(each for each in frame if each not in ids)]].rename(
+        columns={"prediction": name}
+    )
     if out:
         out.write_text(csv_text(frame), encoding="utf-8", newline="")
         note(f"Wrote {counted(len(frame), 'prediction')} to {out}.")
@@ -86,22 +93,47 @@ def report(folder: Folder, json: JsonFlag = False) -> None:
 
 def export(
     folder: Folder,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write. Default: DIR/export.")] = None,
+    out: Annotated[Path | None, flag("PATH", "Where to write. Default: DIR/export, or with --as DIR/model.*.")] = None,
+    form: Annotated[
+        str | None, flag("FORM", "Write the fitted model alone: python, sql or excel.", None, "--as")
+    ] = None,
+    table: Annotated[str, typer.Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
+    dialect: Annotated[str, typer.Option(metavar="NAME", help="sqlite, duckdb, postgres or another.")] = "sqlite",
     json: JsonFlag = False,
 ) -> None:
-    """Write a run as plain files: each trial's, the tables, the figures and a Markdown summary.
+    """Write a run as plain files: each trial's, the tables, the figures and a Markdown summary. Or ship its model.
 
     Example: truegain export run
     """
     from truegain._history import read
     from truegain._report.export import export
 
+    if form:
+        return _ship(folder, form.lower(), out, {"table": table, "dialect": dialect.lower()}, json)
     with read(folder) as history:
         count = export(history, out := out or folder / "export")
     if json:
         print_json({"folder": str(out), "files": count})
     else:
         say(f"Wrote {count:,} files in {out}. Begin with summary.md.")
+    return None
+
+
+def _ship(folder: Path, form: str, out: Path | None, options: dict[str, str], json: bool) -> None:
+    from truegain._api import jobs
+    from truegain._history import read
+
+    if form not in ENDINGS:
+        raise BadInput(f"A model cannot be exported as {form!r}. Choose from: {', '.join(ENDINGS)}.")
+    out = out or folder / f"model{ENDINGS[form]}"
+    with read(folder) as history:
+        if out.resolve() in [(history.frozen.home / name).resolve() for name in history.frozen.event.files]:
+            raise BadInput(f"--out would overwrite {out}, which the run was made from. Name another file.")
+        out.write_bytes(jobs.exported(history, form, options))
+    if json:
+        print_json({"file": str(out)})
+    else:
+        say(f"Wrote the fitted model to {out}.")
 
 
 def verify(

@@ -46,7 +46,7 @@ def _show_search(history: History, found: SearchResult) -> None:
     if not rows and not found.finished:
         say(found.sentence)
         return
-    cost = search.info.cost or ""
+    cost = search.info.trades or search.info.cost or ""
     table(
         ["trial", found.metric, cost, "expected gain", "real gain", "edit"],
         [

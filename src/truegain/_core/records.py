@@ -152,6 +152,7 @@ class TaskInfo:
     holdout_is_counted: bool = True  # or else `holdout_items` is a guess
     # The score depends on the machine's speed, so one evaluation runs at a time, and rivals run back to back.
     timed: bool = False
+    trades: str | None = None  # the other metric that decides the front, where that is not `cost`
 
 
 @dataclass(frozen=True)

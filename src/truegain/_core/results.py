@@ -233,6 +233,11 @@ class FrontPoint:
     trial: int
     score: float
     cost: float
+    size: float | None = None  # which decides the front in its place, where the task has one
+
+    @property
+    def traded(self) -> float:
+        return self.cost if self.size is None else self.size
 
 
 @dataclass(frozen=True)
@@ -317,6 +322,7 @@ class SearchResult(RunResult):
     references: list[Reference]
     front: list[FrontPoint]
     model: str | None
+    size: int | None  # of that model's formula
     noise_floor: NoiseFloor | None
     confinement: str | None
     sentence: str = ""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
@@ -14,6 +14,15 @@ from truegain._core.repository import Repository
 from truegain._drawing import Figure, Table
 from truegain._errors import BadInput
 from truegain._options import Json
+
+
+class Finished(NamedTuple):
+    """What a search's winner did: in the search, on the holdout, and once it had learned from every labelled item."""
+
+    searched: Outcome = Outcome()
+    held_out: Outcome = Outcome()
+    final: Outcome = Outcome()
+    seed: int = 0
 
 
 class BaseTask(ABC):
@@ -28,6 +37,7 @@ class BaseTask(ABC):
     slices: Sequence[str] = ()
     scores_are_shares = False  # each item's is from 0 to 1
     repository: Repository | None = None  # where candidates are patches, the folder that they change
+    finished = Finished()  # where it is built for a finished run
 
     def candidate(self, text: str) -> Candidate:
         """Raises `Misfit` if the text is none."""
@@ -64,9 +74,20 @@ class BaseTask(ABC):
         """The proposer that needs no LLM, if the task has one."""
         return None
 
+    def concluded(self, winner: Candidate, finished: Finished) -> Outcome:
+        """The final outcome, with whatever takes the data and the other two to make."""
+        return finished.final
+
     def predict(self, winner: Candidate, data: Path, files: Mapping[str, str]) -> pd.DataFrame:
         """A column `prediction` for new data. `files` are those that the run folder gets, the winner's first."""
         raise BadInput(f"This task does not predict. Its winner is {next(iter(files))} in the run folder.")
+
+    def intervals(self, winner: Candidate, data: Path, files: Mapping[str, str], share: float) -> pd.DataFrame:
+        """`predict`, with the columns `low` and `high`, between which this share of the true values should lie."""
+        raise BadInput("Only a table's numbers have intervals.")
+
+    def exported(self, winner: Candidate, form: str, options: Mapping[str, str]) -> bytes:
+        raise BadInput("Only a search for a table's model can be exported with --as.")
 
     def estimator(self, winner: Candidate) -> object:
         raise BadInput("Only a search for a table's model has an estimator.")

@@ -82,14 +82,14 @@ def _lineage(search: Search, winner: int) -> Figure:
 
 
 def _front(search: Search, found: SearchResult) -> Figure:
-    cost, metric, points = search.info.cost or "", found.metric, priced(search)
+    cost, metric, points = search.info.trades or search.info.cost or "", found.metric, priced(search)
     shown = [each for each in found.references if each.score is not None]
 
     def draw(axes: Any) -> None:
-        handles = axes.plot([p.cost for p in points], [p.score for p in points], "o", color=BLUE, alpha=0.5, ms=4)
-        handles += axes.step([p.cost for p in found.front], [p.score for p in found.front], where="pre", color=BLUE)
+        handles = axes.plot([p.traded for p in points], [p.score for p in points], "o", color=BLUE, alpha=0.5, ms=4)
+        handles += axes.step([p.traded for p in found.front], [p.score for p in found.front], where="pre", color=BLUE)
         for point in found.front[:MOST_NUMBERED]:
-            axes.annotate(point.trial, (point.cost, point.score), (3, 4), textcoords="offset points", fontsize=8)
+            axes.annotate(point.trial, (point.traded, point.score), (3, 4), textcoords="offset points", fontsize=8)
         for each, style in zip(shown, styles(len(shown) + 1)[1:], strict=True):
             if cost in each.metrics:
                 handles += axes.plot(each.metrics[cost], each.score, **style | {"linestyle": "", "markersize": 6})

@@ -116,6 +116,13 @@ def _of_one(history: History, search: Search) -> Iterator[str]:
         )
     if held and winner.number and (error := holdout_error(search, WINNER)):
         yield f"The winner failed on the holdout, and scores as the baseline: {error}."
+    if final and not final.error:
+        said = {*in_search, *(held.warnings if held else ())}
+        yield from (
+            f"Fitted on all labelled items: {each}"
+            for each in final.warnings
+            if each not in said and search.info.trades
+        )
     if final and final.error:
         yield f"The winner failed when it learned from all the items: {final.error}."
 

@@ -100,6 +100,7 @@ def _search(history: History, run: RunResult, decision: Decision) -> SearchResul
         references=_references(search, decision) if run.finished else [],
         front=pareto(search),
         model=printed_model(history, search).text,
+        size=printed_model(history, search).size,
         noise_floor=noise_floor(history, [search]),
         confinement=search.best.outcome.confinement if search.best.outcome else None,
     )

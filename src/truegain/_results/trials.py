@@ -14,11 +14,12 @@ from truegain._text import number
 class PrintedModel(NamedTuple):
     text: str | None
     is_refitted: bool  # on all labelled rows
+    size: int | None
 
     @property
     def heading(self) -> str:
         if self.is_refitted:
-            return "The winner, fitted again on all labelled rows:"
+            return "The winner, fitted again on all labelled rows. The verdict is on its fit without the held-out ones:"
         return "The best candidate, as fitted in the search:"
 
 
@@ -50,7 +51,12 @@ def priced(search: Search) -> list[FrontPoint]:
     """The trials that may win and have a cost."""
     cost = search.info.cost or ""
     return [
-        FrontPoint(trial.number, trial.score or 0.0, trial.outcome.metrics[cost])
+        FrontPoint(
+            trial.number,
+            trial.score or 0.0,
+            trial.outcome.metrics[cost],
+            trial.outcome.metrics.get(search.info.trades or ""),
+        )
         for trial in search.trials
         if trial.status == "ok" and trial.outcome and cost in trial.outcome.metrics
     ]
@@ -59,15 +65,16 @@ def priced(search: Search) -> list[FrontPoint]:
 def pareto(search: Search) -> list[FrontPoint]:
     """Those that no other beats on both the score and the cost."""
     points = priced(search)
-    losses = {place: (search.metric.gain(point.score, 0), point.cost) for place, point in enumerate(points)}
+    losses = {place: (search.metric.gain(point.score, 0), point.traded) for place, point in enumerate(points)}
     return [points[place] for place in front(losses)]
 
 
 def printed_model(history: History, search: Search) -> PrintedModel:
     name = history.frozen.plain_views(search.task).printed or ""
-    if refitted := history.store.texts(search.closing.get(FINAL)).get(name):
-        return PrintedModel(refitted, True)
-    return PrintedModel(history.store.texts(search.best.outcome).get(name), False)
+    is_refitted = bool(history.store.texts(search.closing.get(FINAL)).get(name))
+    outcome = search.closing[FINAL] if is_refitted else search.best.outcome
+    size = outcome.metrics.get(search.info.trades or "") if outcome else None
+    return PrintedModel(history.store.texts(outcome).get(name), is_refitted, None if size is None else int(size))
 
 
 def on_measures(search: Search) -> str:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from truegain._core.events import AGAIN, BASELINE, FINAL, WINNER, Closed, Role
 from truegain._core.hashing import seed_from
-from truegain._core.records import Split
+from truegain._core.records import Outcome, Split
+from truegain._core.stored import Stored
+from truegain._core.task import Finished
 from truegain._errors import BadInput
 from truegain._history import History, Search
 from truegain._history.evaluations import split_of
@@ -87,7 +89,23 @@ def take(engine: Engine, batch: Batch) -> None:
             outcome = engine.evaluator.on_same_items(outcome, search.closing[BASELINE])
         if role.name == "winner" and search.best.number:
             outcome = rules_of(engine.history).as_winner(outcome)
+        if role == FINAL and not outcome.error:
+            outcome = _concluded(engine, search, outcome)
         engine.record(Closed(search.number, role, outcome))
+
+
+def finished(history: History, search: Search, final: Stored | None) -> Finished:
+    outcomes = (search.best.outcome, search.closing.get(WINNER), final)
+    searched, held_out, last = (history.store.outcome(each) if each else Outcome() for each in outcomes)
+    return Finished(searched, held_out, last, history.plan.seed)
+
+
+def _concluded(engine: Engine, search: Search, final: Stored) -> Stored:
+    store, task = engine.history.store, engine.setups[search.task, search.arm].task
+    known = finished(engine.history, search, final)
+    concluded = task.concluded(store.candidate(final.candidate, search.info), known)
+    added = {name: store.ledger.put(concluded.files[name]) for name in concluded.files if name not in known.final.files}
+    return replace(final, files={**final.files, **added}, warnings=concluded.warnings)
 
 
 def _waiting(history: History) -> Iterator[Closing]:

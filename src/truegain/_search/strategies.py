@@ -31,7 +31,8 @@ def latest(trials: Sequence[SeenTrial], info: TaskInfo, steps: int) -> int:
 
 
 def along_the_front(trials: Sequence[SeenTrial], info: TaskInfo, steps: int) -> int:
-    costs = {trial.number: trial.metrics[info.cost] for trial in trials if info.cost and info.cost in trial.metrics}
+    cost = info.trades or info.cost or ""
+    costs = {trial.number: trial.metrics[cost] for trial in trials if cost in trial.metrics}
     choices = front(
         {number: (loss, costs[number]) for number, loss in _losses(trials, info).items() if number in costs}
     )

@@ -18,13 +18,14 @@ if TYPE_CHECKING:
 
 TASKS = {
     "regression": "truegain._tasks.regression",
+    "classification": "truegain._tasks.classification",
     "prompt": "truegain._tasks.prompt",
     "harness": "truegain._tasks.harness",
     "analyst": "truegain._tasks.analyst",
     "command": "truegain._tasks.command",
 }
 DEFAULT_TASK = next(iter(TASKS))
-_PICKLED = {"Winner": ("regression", "estimator")}
+_PICKLED = {"Winner": "truegain._tasks.table.shipping.estimator"}
 
 
 def command_line(kind: str) -> CommandLine:
@@ -54,7 +55,7 @@ def pickled_class(name: str) -> object:
     """A class that is a task's now, and that users' pickles know by an older module."""
     if name not in _PICKLED:
         raise AttributeError(name)
-    return vars(_module(*_PICKLED[name]))[name]
+    return vars(import_module(_PICKLED[name]))[name]
 
 
 def _module(kind: str, name: str) -> ModuleType:

@@ -22,8 +22,8 @@ _STATIC_SEAMS = ("panels", "checks")
 
 def score_fields(outcome: Outcome) -> Json:
     """The metrics that `score --json` also gives on their own."""
-    terms = outcome.metrics.get("terms")
-    return {"fidelity": outcome.metrics.get("fidelity"), "terms": None if terms is None else int(terms)}
+    counts = {name: int(outcome.metrics[name]) if name in outcome.metrics else None for name in ("terms", "size")}
+    return {"fidelity": outcome.metrics.get("fidelity"), **counts}
 
 
 class OwnTask(BaseTask):

@@ -19,12 +19,6 @@ def literal(text: str) -> Any:
         return ast.literal_eval(text)
 
 
-def shipped(beside: str) -> dict[str, str]:
-    """The text of each file in the folder `candidates` beside a module, by its name."""
-    paths = sorted(Path(beside).with_name("candidates").glob("*.py"))
-    return {path.stem: path.read_text(encoding="utf-8") for path in paths}
-
-
 def joined(head: str, parts: Iterable[Path]) -> str:
     """Modules that import only each other and libraries, as one file that runs anywhere."""
     imports, bodies = set(), []

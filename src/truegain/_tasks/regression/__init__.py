@@ -1,1 +1,1 @@
-"""Predict a number from a table, with a model that prints itself."""
+"""A table whose target is a number. The work is in `table`."""

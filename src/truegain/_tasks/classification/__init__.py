@@ -1,0 +1,1 @@
+"""A table whose target is a class. The work is in `table`."""

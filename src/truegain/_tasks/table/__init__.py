@@ -1,0 +1,1 @@
+"""What the tasks on a table share, which is all but the kind of their target."""

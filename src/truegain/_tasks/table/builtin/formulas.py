@@ -1,0 +1,114 @@
+"""Writes a model that chooses its own terms, and then edits its settings as the evidence suggests."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import NamedTuple
+
+from truegain._core.records import Brief, Proposal, Rationale, SeenTrial
+from truegain._tasks.table.builtin import rationales, source
+from truegain._tasks.table.builtin.source import Settings
+from truegain._tasks.table.diagnosis import Diagnosis, Finding
+
+CHANCE_Z = 4.0
+GROWING_ERRORS = 0.15  # their correlation with the prediction
+HEAVY_TAILS = 6.0  # their kurtosis
+SHORTER = (20, 10, 5, 3, 14, 7, 2, 1)
+
+
+class Move(NamedTuple):
+    urgency: float
+    change: Settings
+    mechanism: str
+    cue: str | None = None
+    share: float = 0.01  # of the error, which it is expected to remove
+
+
+class FormulaProposer:
+    def __init__(self, read_diagnosis: Callable[[SeenTrial], Diagnosis]) -> None:
+        self._read_diagnosis = read_diagnosis
+
+    def propose(self, brief: Brief, seal: Callable[[Rationale], None]) -> Proposal:
+        earlier = [source.read(trial.files.get(brief.filename, "")) for trial in brief.history]
+        tried = [settings for settings in earlier if settings]
+        own = earlier[brief.parent]
+        # Where the baseline still leads, the edit starts from the best formula so far.
+        ranked = [trial for trial in brief.history if earlier[trial.number] and trial.score is not None]
+        best = min if brief.metric.minimise else max
+        leader = best(ranked, key=lambda trial: trial.score or 0).number if ranked else brief.parent
+        settings = own or earlier[leader] or _first_settings(brief)
+        diagnosis = self._read_diagnosis(brief.history[brief.parent])
+        ideas = (move for move in _moves(brief, diagnosis, settings, tried) if settings | move.change not in tried)
+        move = next(move for place, move in enumerate(ideas) if place == brief.slot)
+        edits = [f"set {name} to {source.spelled(value)}" for name, value in move.change.items()]
+        if not own:
+            edits.insert(0, "replace the model by a formula whose terms are chosen and pruned in each fit")
+        expected = (
+            rationales.expected_gain(brief, move.share)
+            if move.share
+            else f"{brief.metric.name} {'rises' if brief.metric.minimise else 'falls'} a little"
+        )
+        rationale = Rationale(move.cue or rationales.standing(brief), move.mechanism, ", and ".join(edits), expected)
+        seal(rationale)
+        parent, has_classes = brief.source if own else None, bool(brief.facts.get("classes"))
+        return Proposal(rationale, source.write(settings | move.change, parent, has_classes=has_classes))
+
+
+def _first_settings(brief: Brief) -> Settings:
+    facts = brief.facts
+    classes = facts.get("classes", [])
+    return source.defaults() | {
+        "MAX_TERMS": facts["max_terms"],
+        "MAX_SIZE": facts.get("max_size"),
+        "LOSS": {"MAE": "absolute", "poisson_deviance": "poisson"}.get(brief.metric.name, "squared"),
+        "MONOTONE": facts.get("monotone", {}),
+        "DATES": tuple(column["name"] for column in facts["columns"] if column["type"] == "date"),
+        "TIME": facts.get("time"),
+        "POSITIVE": classes[1] if len(classes) == 2 else None,
+    }
+
+
+def _moves(brief: Brief, diagnosis: Diagnosis, settings: Settings, tried: list[Settings]) -> Iterator[Move]:
+    """Without end, the most promising first. A change that has failed on another parent waits."""
+    strong = [found for found in diagnosis.strongest_first() if found.z > CHANCE_Z]
+    share = 1 - max(0.1, 1 - sum(found.share for found in strong[:5])) ** 0.5 if strong else 0.05
+    mechanism = "a straight line cannot express thresholds, curves, periods or interactions"
+    yield Move(0, {}, mechanism, str(strong[0]) if strong else None, share)
+
+    def place(move: Move) -> float:
+        return sum(move.change.items() <= each.items() for each in tried) * 7 - move.urgency
+
+    yield from sorted([*_targeted(brief, diagnosis, settings, strong), *_general(brief, settings)], key=place)
+    for step in count(1):
+        change = {"PENALTY": round(settings["PENALTY"] * (1 + step / 20) ** (-1) ** step, 3), "SEED": step}
+        yield Move(0, change, "a slightly different price for a term keeps other terms", share=0.002)
+
+
+def _targeted(brief: Brief, diagnosis: Diagnosis, settings: Settings, strong: list[Finding]) -> Iterator[Move]:
+    growth, kurtosis = diagnosis.growth or 0, diagnosis.kurtosis or 0
+    if brief.facts["positive_target"] and not settings["LOG_TARGET"] and settings["LOSS"] != "poisson":
+        cue = (
+            f"the residuals' size correlates with the prediction at {growth:+.2f}" if growth > GROWING_ERRORS else None
+        )
+        yield Move(9 if cue else 4.5, {"LOG_TARGET": True}, "the effects multiply instead of adding up", cue, 0.04)
+    if settings["LOSS"] == "squared" and not brief.facts.get("classes"):
+        cue = f"the residuals' kurtosis is {kurtosis:.1f}" if kurtosis > HEAVY_TAILS else None
+        yield Move(6 if cue else 1, {"LOSS": "huber"}, "a few outliers pull the fit", cue, 0.02)
+    cue = str(strong[0]) if strong and source.read(brief.source) else None
+    cheaper = {"PENALTY": round(settings["PENALTY"] * 0.6, 3)}
+    yield Move(7 if cue else 4, cheaper, "real terms are being pruned as too weak", cue, 0.02)
+    if brief.facts["front"]:
+        longest = brief.facts["max_terms"] or 40
+        for place, terms in enumerate(size for size in SHORTER if size < longest):
+            yield Move(8 - place / 2, {"MAX_TERMS": terms}, "the strongest terms carry most of the fit", share=0)
+
+
+def _general(brief: Brief, settings: Settings) -> Iterator[Move]:
+    small = brief.facts["rows"] < 30 * len(brief.facts["columns"]) + 300
+    penalty, shrinkage = settings["PENALTY"], settings["SHRINKAGE"]
+    yield Move(3 + 2 * small, {"PENALTY": round(penalty * 1.6, 3)}, "the weakest terms fit noise")
+    yield Move(3.5, {"SHRINKAGE": round(shrinkage * 3, 3)}, "overlapping terms have unsteady weights")
+    yield Move(2, {"SHRINKAGE": round(shrinkage / 4, 3)}, "strong terms are pulled too far towards zero")
+    yield Move(1.5 + 2.7 * small, {"MAX_FACTORS": 1}, "the interactions fit noise")
+    yield Move(1.5, {"MAX_FACTORS": 2}, "terms of three columns fit noise")
+    yield Move(1, {"SHAPES": ("hinge", "curve")}, "the effects are smooth, so steps and waves fit noise")
+    yield Move(0.5, {"SHAPES": ("hinge", "step")}, "the effects follow thresholds, so curves fit noise")

@@ -1,0 +1,93 @@
+"""Least squares on the chosen terms, which tells quickly what one more would explain."""
+
+import copy
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.sparse import csc_array
+
+MAX_BINS = 512
+
+
+class Fit:
+    """A ridge fit of centred rows of length 1. The first row of `basis` is the constant's."""
+
+    def __init__(self, constant: np.ndarray, rows: np.ndarray, target: np.ndarray, ridge: float) -> None:
+        self.ridge, self.target = ridge, target
+        lower = np.linalg.cholesky(rows @ rows.T + ridge * np.eye(len(rows)))
+        self.inverse = (
+            solve_triangular(lower, np.eye(len(rows)), lower=True, check_finite=False) if len(rows) else lower
+        )
+        self.basis = np.vstack([constant, self.inverse @ rows])
+        self.weights = self.inverse.T @ (self.basis[1:] @ target)
+        self.residual = target - self.weights @ rows
+        self.freed = np.zeros(len(target))  # a direction of the basis that counts as unused
+        self.across = np.ascontiguousarray(self.basis.T)
+
+    @property
+    def noise(self) -> float:
+        spare = max(len(self.target) - 2 * len(self.basis) + 1, len(self.target) / 4)
+        return max(self.residual @ self.residual / spare, 1e-12)
+
+    def without(self, index: int) -> "Fit":
+        """For gains alone."""
+        other, column = copy.copy(self), self.inverse[:, index]
+        other.freed = column @ self.basis[1:] / np.linalg.norm(column)
+        other.residual = self.residual + (other.freed @ self.target) * other.freed
+        return other
+
+    def gains(self, rows: np.ndarray) -> np.ndarray:
+        """The fall in squared error that each row would bring, with the sign of its slope."""
+        return self.gains_from(
+            np.einsum("ij,ij->i", rows, rows), rows @ self.across, rows @ self.freed, rows @ self.residual
+        )
+
+    def gains_from(self, length: np.ndarray, shared: np.ndarray, freed: np.ndarray, along: np.ndarray) -> np.ndarray:
+        centred = length - shared[:, 0] ** 2
+        fresh = centred * (1 + self.ridge) - np.einsum("ij,ij->i", shared[:, 1:], shared[:, 1:]) + freed**2
+        return along * np.abs(along) / (np.maximum(fresh, centred * 1e-6) + np.abs(length) * 1e-12 + 1e-300)
+
+    def worth(self, noise: float, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """What each term explains, in units of the noise where it acts, so that chasing outliers earns little.
+
+        And how many rows carry what it adds to the others, since two broad terms can differ in a handful.
+        """
+        influence = self.inverse.T @ self.basis[1:]
+        misses = self.residual / (1 - np.minimum(np.einsum("ij,ij->j", self.basis, self.basis), 0.95))
+        squared = influence**2
+        local = np.maximum(squared @ misses**2, noise * (self.inverse**2).sum(axis=0))
+        if groups is not None:  # whose rows err together
+            local = np.maximum(local, [(np.bincount(groups, each * misses) ** 2).sum() for each in influence])
+        return self.weights**2 / local, squared.sum(axis=1) ** 2 / (np.einsum("ij,ij->i", squared, squared) + 1e-300)
+
+
+class Bins:
+    """A column's rows by their value. Any shape of it can then be tried without going through the rows again."""
+
+    def __init__(self, x: np.ndarray, exact: bool) -> None:
+        self.x, self.of_row = np.unique(x, return_inverse=True)
+        if len(self.x) > MAX_BINS and not exact:
+            self.of_row = self.of_row * MAX_BINS // len(self.x)
+            self.x = np.bincount(self.of_row, x) / np.bincount(self.of_row)
+        self.sums = csc_array((np.ones(len(x)), self.of_row, np.arange(len(x) + 1)))
+
+
+class Slot:
+    """The place of one factor in a term, whose other factors come to `rest`."""
+
+    def __init__(self, bins: Bins, rest: np.ndarray, fit: Fit) -> None:
+        self.x, self.fit = bins.x, fit
+        self.rows = np.bincount(bins.of_row, rest != 0)
+        self.length, self.freed, self.along = (
+            np.bincount(bins.of_row, rest * each) for each in (rest, fit.freed, fit.residual)
+        )
+        bins.sums.data = rest
+        self.shared = bins.sums @ fit.across
+
+    def gains(self, values: np.ndarray, fewest: float) -> np.ndarray:
+        """Of each line of values at `x`. One that is at its lowest or its highest in nearly all rows gains nothing."""
+        moved = np.minimum(*((values != end[:, None]) @ self.rows for end in (values[:, 0], values[:, -1])))
+        gains = self.fit.gains_from(
+            values**2 @ self.length, values @ self.shared, values @ self.freed, values @ self.along
+        )
+        return np.where(moved >= fewest, gains, 0)

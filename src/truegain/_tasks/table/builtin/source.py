@@ -1,0 +1,53 @@
+"""The text of the candidate that the proposer writes, and the settings at its top."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from truegain._options import Json
+from truegain._tasks.shipped import joined, literal
+
+Settings = Json  # the literals at the top of a candidate, which a user may have edited
+
+MODEL = Path(__file__).with_name("model")
+PARTS = ("terms", "columns", "fits", "screen", "shaping", "selection", "sums")
+# Every release's file has these. A file is of this kind if it has them all.
+FIRST_SETTINGS = ("SHAPES", "MAX_FACTORS", "MAX_TERMS", "PENALTY", "SHRINKAGE", "LOG_TARGET", "LOSS", "SEED")
+_SETTING = re.compile(r"^([A-Z_]+)(?:: [^=\n]+)? = (.+)  # ", re.MULTILINE)
+
+
+@cache
+def _template(has_classes: bool) -> str:
+    last = ("classifier",) if has_classes else ("laws", "regressor")
+    return joined((MODEL / "settings.py").read_text("utf-8"), (MODEL / f"{name}.py" for name in (*PARTS, *last)))
+
+
+@cache
+def defaults() -> Settings:
+    return {name: literal(value) for name, value in _SETTING.findall((MODEL / "settings.py").read_text("utf-8"))}
+
+
+def write(settings: Mapping[str, Any], source: str | None = None, *, has_classes: bool = False) -> str:
+    """The candidate with these settings. All else in `source` stays, so a user's own changes do."""
+
+    def replace(line: re.Match[str]) -> str:
+        return f"{line[1]} = {spelled(settings[line[1]])}  # " if line[1] in settings else line[0]
+
+    return _SETTING.sub(replace, source or _template(has_classes))
+
+
+def spelled(value: Any) -> str:
+    text = repr(value)
+    return text if '"' in text or "\\" in text else text.replace("'", '"')
+
+
+def read(source: str) -> Settings | None:
+    """A candidate's settings, or None if it is not of this kind."""
+    found = dict(_SETTING.findall(source))
+    try:
+        settings = {name: literal(found[name]) for name in defaults() if name in found or name in FIRST_SETTINGS}
+    except (KeyError, ValueError, SyntaxError):
+        return None
+    return settings

@@ -1,0 +1,5 @@
+"""Each class's share of the rows, whatever the row."""
+
+from sklearn.dummy import DummyClassifier
+
+model = DummyClassifier()

@@ -1,0 +1,268 @@
+"""The card's contents, as sections that each have a few sentences and a table."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from truegain._drawing import Table
+from truegain._options import Json
+from truegain._tasks.table.card.points import EMPTY, Points, points_of, shown
+from truegain._tasks.table.card.structure import Columns, Structure, Subject, along, subjects_in
+from truegain._tasks.table.card.wording import does, entry, figure, sentence
+from truegain._tasks.table.data import Layout
+from truegain._tasks.table.fidelity import arrays
+from truegain._tasks.table.formula import Formula, Node, compute
+from truegain._tasks.table.spelling import ZERO, Spelling, as_date
+from truegain._text import counted, listed
+
+SAMPLE_ROWS, SWEPT_ROWS, MOST_NEIGHBOURS = 1_000, 100, 1_000
+CURVE_POINTS, BARS = 60, 20
+NOTATION = (
+    "In a rule, a condition in brackets is 1 if it holds and 0 if not. clip(x, a, b) is x, kept between a and b. "
+    "fillna(x, a) is x, or a if x is empty. isna(x) is 1 if x is empty. log is the natural logarithm, "
+    "log1p(x) is log(1 + x), and ^ is a power."
+)
+
+
+class _Readable(Spelling):
+    operators: Mapping[str, str] = {"*": "{0} × {1}", "**": "{0}^{1}"}
+
+
+@dataclass
+class Effect:
+    subject: Subject
+    points: Points
+    own: np.ndarray  # at the points, without the interactions
+    mean: np.ndarray  # with them, on average over the rows
+    importance: float
+
+
+@dataclass
+class Card:
+    """Of one sum: a number's, or one class's log-odds."""
+
+    formula: Formula
+    label: str | None
+    folds: Sequence[Formula]
+    features: pd.DataFrame
+    layout: Layout
+
+    @cached_property
+    def structure(self) -> Structure:
+        return self._structure(self.formula)
+
+    @cached_property
+    def rows(self) -> Columns:
+        return arrays(self.features.sample(min(len(self.features), SAMPLE_ROWS), random_state=0))
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """The most important first."""
+        return sorted(map(self._effect, self.structure.subjects), key=lambda effect: -effect.importance)
+
+    @cached_property
+    def start(self) -> float:
+        """The sum for a row in which all is typical, before the interactions."""
+        anywhere = {name: cells[:1] for name, cells in self.rows.items()}
+        own = sum(
+            self._at(self.structure.own(each.subject), anywhere) - each.own[each.points.typical]
+            for each in self.effects
+        )
+        return self._at(self.structure.additive, anywhere) - own
+
+    def sections(self) -> Iterator[Table]:
+        total = sum(effect.importance for effect in self.effects) or 1
+        drivers = [
+            (each.subject.title, f"{each.importance / total:.0%}", self._sentence(each), self._stability(each))
+            for each in self.effects
+        ]
+        caption = (
+            "The strongest first. Its share is of all the movement that the columns cause. Each sentence is for the "
+            "average row, interactions included. The last column is for the same change in the search's folds. "
+        )
+        columns = ["column", "share", "what it does", "how stable"]
+        yield Table("drivers", "What drives it", caption + self._largest_jump(), pd.DataFrame(drivers, columns=columns))
+        yield Table("example", "Working out a prediction", self._method(), self._example())
+        for place, effect in enumerate(self.effects, 1):
+            if self.structure.own(effect.subject) != ZERO:
+                yield self._rates(effect, place)
+        if interactions := self.structure.interactions:
+            yield Table(
+                "interactions",
+                "Interactions",
+                f"Each depends on several columns at once. {NOTATION}",
+                self._of_interactions(interactions),
+            )
+
+    def curves(self) -> Iterator[Json]:
+        """For each column of numbers, its mean effect and where the data lie."""
+        for effect in self.effects:
+            name = effect.subject.column
+            if effect.points.is_curve:
+                low, high = self.features[name].quantile([0.005, 0.995])
+                x = np.linspace(low, high, CURVE_POINTS)
+                y = self._mean(self.structure, effect.subject, x) - effect.mean[effect.points.typical]
+                spread = np.histogram(self.features[name].dropna(), BARS, (low, high + (high == low)))[0]
+                is_date = self.layout.types[name] == "date"
+                yield {
+                    "name": name,
+                    "x": x.tolist(),
+                    "y": np.nan_to_num(y).tolist(),
+                    "spread": spread.tolist(),
+                    "is_date": is_date,
+                }
+
+    def _structure(self, formula: Formula) -> Structure:
+        return Structure.of(formula.parts.get(self.label, ZERO), is_class=self.label is not None)
+
+    def _effect(self, subject: Subject) -> Effect:
+        name, terms = subject.column, self.structure.involving(subject)
+        points = points_of(subject, self.features[name], self.layout.types[name], terms)
+        own = along(self.structure.own(subject), {name: points.values[:1]}, name, points.values)[0]
+        moved = compute(terms, self.rows) - compute(terms, {**self.rows, name: np.roll(self.rows[name], 1)})
+        importance = float(np.abs(np.nan_to_num(moved, posinf=0, neginf=0)).mean())
+        return Effect(subject, points, own, self._mean(self.structure, subject, points.values), importance)
+
+    def _mean(self, structure: Structure, subject: Subject, values: np.ndarray) -> np.ndarray:
+        few = {name: cells[:SWEPT_ROWS] for name, cells in self.rows.items()}
+        swept = along(structure.involving(subject), few, subject.column, values)
+        return np.asarray(np.ma.masked_invalid(swept).mean(axis=0).filled(np.nan))
+
+    def _at(self, node: Node, row: Columns) -> float:
+        return float(compute(node, row)[0])
+
+    def _sentence(self, effect: Effect) -> str:
+        subject = effect.subject
+        said = sentence(
+            subject,
+            effect.points,
+            effect.mean,
+            self.structure.link,
+            is_date=self.layout.types[subject.column] == "date",
+        )
+        partners = dict.fromkeys(
+            each.title for each in subjects_in(self.structure.involving(subject)) if each != subject
+        )
+        return said + f" How much depends on {listed(list(partners)[:3])}." * bool(partners)
+
+    def _stability(self, effect: Effect) -> str:
+        """Of the change from its lowest point to its highest."""
+        if not self.folds or not np.nan_to_num(np.ptp(np.ma.masked_invalid(effect.mean))):
+            return ""
+        ends = effect.points.values[[np.nanargmin(effect.mean), np.nanargmax(effect.mean)]]
+        whole = np.nanmax(effect.mean) - np.nanmin(effect.mean)
+        own = [each for each in map(self._structure, self.folds) if each.link == self.structure.link]
+        shares = np.nan_to_num([np.diff(self._mean(each, effect.subject, ends))[0] / whole for each in own])
+        if not (alike := int((shares > 0.05).sum())):
+            return "in no fold"
+        return f"in {alike} of {counted(len(own), 'fold')}, at {max(shares.min(), 0):.0%} to {shares.max():.0%} of this size"
+
+    def _largest_jump(self) -> str:
+        """Between two values of a column that stand next to each other in the data."""
+        jumps, few = [], {name: cells[:SWEPT_ROWS] for name, cells in self.rows.items()}
+        for name in {
+            each.subject.column for each in self.effects if not each.subject.part and each.points.values.dtype != object
+        }:
+            values = np.unique(self.features[name].dropna())
+            values = (
+                values[np.unique(np.linspace(0, len(values) - 1, MOST_NEIGHBOURS).astype(int))]
+                if len(values)
+                else values
+            )
+            if len(values) > 2:
+                steps = np.nan_to_num(
+                    np.diff(along(self.structure.involving(Subject(name)), few, name, values)), posinf=0, neginf=0
+                )
+                row, place = np.unravel_index(np.abs(steps).argmax(), steps.shape)
+                jumps.append((abs(steps[row, place]), name, steps[row, place], values[place], values[place + 1]))
+        if not jumps or not max(jumps)[0]:
+            return ""
+        _, name, step, start, end = max(jumps)
+        spell = as_date if self.layout.types[name] == "date" else shown
+        return f"The largest jump between neighbouring values is in {name}: going from {spell(start)} to {spell(end)} {does(float(step), self.structure.link)} in some rows."
+
+    def _method(self) -> str:
+        link, bounds = self.structure.link, self.structure.bounds
+        if link == "sum":
+            said = f"Start from {figure(self.start, 5)}. Add the amount for each column from its table below, and then each interaction."
+        else:
+            what = f"odds of {figure(math.exp(self.start))}" if link == "odds" else figure(math.exp(self.start), 5)
+            said = f"Start from {what}. Multiply by the factor for each column from its table below, and then by each interaction."
+        if link == "odds":
+            others = [repr(label) for label in self.formula.labels if label not in self.formula.parts]
+            said += f" That gives the odds of {self.label!r}" + f" against {listed(others, 'or')}" * bool(others)
+            said += (
+                ". The probability is odds / (1 + odds)."
+                if len(self.formula.labels) == 2
+                else ". A class's probability is its odds over the sum of all classes' odds, where a class with no card has 1."
+            )
+        said += (
+            f" A result outside {shown(bounds[0])} to {shown(bounds[1])} is moved to the nearer end." if bounds else ""
+        )
+        said += f" That is for one unit of {self.layout.exposure}." if self.layout.exposure else ""
+        return f"{said} The table does this for one real row."
+
+    def _example(self) -> pd.DataFrame:
+        row, link = {name: cells[:1] for name, cells in self.rows.items()}, self.structure.link
+        steps = [("start", "", self.start)]
+        for effect in self.effects:
+            own, name = self.structure.own(effect.subject), effect.subject.column
+            amount = self._at(own, row) - effect.own[effect.points.typical]
+            steps.append((effect.subject.title, self._cell(name, row[name][0]), amount))
+        steps += [
+            (f"interaction {n}", "", self._at(node, row)) for n, node in enumerate(self.structure.interactions, 1)
+        ]
+        totals = np.cumsum([step[2] for step in steps])
+        lines = [
+            (
+                name,
+                value,
+                entry(amount, link) if place else "",
+                figure(total if link == "sum" else math.exp(min(total, 700)), 5),
+            )
+            for place, ((name, value, amount), total) in enumerate(zip(steps, totals, strict=True))
+        ]
+        predicted = self.formula.predict(row)[0]
+        last = (
+            (f"probability of {self.label}", predicted[list(self.formula.labels).index(self.label)])
+            if self.label
+            else ("prediction", predicted)
+        )
+        return pd.DataFrame(
+            [*lines, (last[0], "", "", figure(last[1], 5))], columns=["step", "this row has", "effect", "so far"]
+        )
+
+    def _cell(self, name: str, value: object) -> str:
+        if not isinstance(value, float):
+            return str(value)[:80]
+        return EMPTY if math.isnan(value) else as_date(value) if self.layout.types[name] == "date" else shown(value)
+
+    def _rates(self, effect: Effect, place: int) -> Table:
+        points, link = effect.points, self.structure.link
+        typical = effect.own[points.typical]
+        rates = pd.DataFrame({"value": points.labels, "effect": [entry(own - typical, link) for own in effect.own]})
+        caption = "Each word that stands in the text counts once." if effect.subject.part == "words" else ""
+        if points.is_curve:
+            rule = _Readable().of(self.structure.own(effect.subject)).removeprefix("0 ")
+            rule += f" {'-' if typical > 0 else '+'} {abs(typical):.5g}" if typical else ""
+            caption = f"For other values, read between the lines, or use the exact rule: {rule if link == 'sum' else f'exp({rule})'}"
+        return Table(f"rates-{place}", effect.subject.title, caption, rates)
+
+    def _of_interactions(self, interactions: list[Node]) -> pd.DataFrame:
+        lines, link = [], self.structure.link
+        for number, node in enumerate(interactions, 1):
+            values, rule = np.nan_to_num(compute(node, self.rows)), _Readable().of(node)
+            ends = f"{entry(values.min(), link)} to {entry(values.max(), link)}"
+            lines.append(
+                (
+                    number,
+                    f"add {rule}" if link == "sum" else f"multiply by exp({rule})",
+                    f"{(values != 0).mean():.0%}",
+                    ends,
+                )
+            )
+        return pd.DataFrame(lines, columns=["interaction", "rule", "rows that it moves", "its range"])

@@ -1,0 +1,133 @@
+"""Runs in the sandbox beside a table's candidate. It never sees the labels of the rows to predict."""
+
+import inspect
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+PRELOAD = (
+    *("scipy.linalg", "scipy.optimize", "sklearn.compose", "sklearn.ensemble", "sklearn.impute"),
+    *("sklearn.linear_model", "sklearn.pipeline", "sklearn.preprocessing", "sklearn.tree"),
+)
+host: Any
+model: Any
+places: list[int] | None = None  # of the model's classes, among the table's
+count = 0  # of the table's classes
+
+
+class NoWeights(Exception):
+    pass
+
+
+def build(names: Mapping[str, Any], method: str = "predict") -> Any:
+    """A file's model: the last of its own classes or its `model`, or else what its last function returns."""
+    own = {name: value for name, value in names.items() if getattr(value, "__module__", None) == names["__name__"]}
+    for name, value in reversed(list(names.items())):
+        is_own_class = name in own and isinstance(value, type) and value.__name__ == name
+        if (is_own_class or name == "model") and _has(value, method):
+            return value() if isinstance(value, type) else value
+    for value in reversed(own.values()):
+        if inspect.isfunction(value) and _needs_no_argument(value):
+            return built if _has(built := value(), method) else None
+    return None
+
+
+def _has(value: object, method: str) -> bool:
+    return all(callable(getattr(value, each, None)) for each in ("fit", method))
+
+
+def _needs_no_argument(function: Callable[..., object]) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return False
+    return True
+
+
+def train(model: Any, X: pd.DataFrame, y: np.ndarray, labels: Sequence[Any], weights: Any, groups: Any) -> list[int]:
+    """With `labels`, `y` holds places among them. Returns the place of each of the model's classes."""
+    prefix, last = "", model
+    while (inner := last.steps[-1] if hasattr(last, "steps") else ("", getattr(last, "regressor", None)))[
+        1
+    ] is not None:
+        prefix, last = prefix + f"{inner[0]}__" * bool(inner[0]), inner[1]
+    taken, more = inspect.signature(last.fit).parameters, {}
+    if weights is not None:
+        if "sample_weight" not in taken and not type(last).__name__.endswith("SearchCV"):
+            raise NoWeights
+        more[f"{prefix}sample_weight"] = weights
+    if groups is not None and "groups" in taken:
+        more[f"{prefix}groups"] = groups
+    if not labels:
+        model.fit(X, y, **more)
+        return []
+    present, codes = np.unique(y.astype(int), return_inverse=True)
+    given = [labels[place] for place in present]
+    if type(last).__module__.startswith("xgboost"):  # which takes only 0, 1, 2 and so on
+        given = list(range(len(present)))
+    model.fit(X, np.array(given, object if isinstance(given[0], str) else int)[codes], **more)
+    return [int(present[given.index(label)]) for label in getattr(model, "classes_", sorted(given))]
+
+
+def chances(model: Any, X: pd.DataFrame, places: Sequence[int], count: int) -> np.ndarray:
+    """A class that the model never met has none."""
+    given = np.asarray(model.predict_proba(X), dtype=float)
+    if given.shape != (len(X), len(places)):
+        return given.ravel()  # for the host to refuse
+    found = np.zeros((len(X), count))
+    found[:, places] = given
+    return found
+
+
+def fit(X: pd.DataFrame, y: np.ndarray, labels: list[Any], weights: Any, groups: Any, characters: int) -> str | None:
+    """Returns the printed model, which is so fixed before any question is asked of it. None: it takes no weights."""
+    global model, places, count
+    method, count = "predict_proba" if labels else "predict", len(labels)
+    model = build(vars(host.load()), method)
+    if model is None:
+        host.last_class("fit", method)  # which says what is missing
+    try:
+        places = train(model, X, y, labels, weights, groups)
+    except NoWeights:
+        return None
+    # The default text holds an address, which differs from run to run.
+    kind: Any = type(model)
+    silent = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
+    return "" if silent else str(model)[:characters]
+
+
+def predict(X: pd.DataFrame, batches: list[list[int] | None]) -> list[np.ndarray]:
+    """Predictions for each batch of row numbers. None stands for all the rows."""
+    frames = [X.copy() if rows is None else X.take(rows).reset_index(drop=True) for rows in batches]
+    return [
+        chances(model, each, places, count) if places else np.asarray(model.predict(each), float) for each in frames
+    ]
+
+
+def saved(most_bytes: int) -> np.ndarray | None:
+    with suppress(Exception):
+        if len(pickled := pickle.dumps((model, places, count))) <= most_bytes:
+            return np.frombuffer(pickled, np.uint8)
+    return None
+
+
+def restore(pickled: np.ndarray) -> None:
+    global model, places, count
+    host.load()
+    model, places, count = pickle.loads(pickled.tobytes())
+
+
+def warm_up() -> None:
+    from sklearn.linear_model import Ridge
+    from sklearn.preprocessing import StandardScaler
+
+    made_up = pd.DataFrame({"x": np.arange(20.0), "kind": pd.array(["a", "b"] * 10, dtype="str")})
+    made_up["kind"].value_counts()
+    for _ in range(3):
+        values = StandardScaler().fit_transform(made_up.take([*range(20)])[["x"]])
+        train(Ridge(), values, np.arange(20.0), [], None, None)
+        Ridge().fit(values, np.arange(20.0)).predict(values)

@@ -1,0 +1,112 @@
+"""What the engine and the proposers are told of a table."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from truegain._core.records import Metric, TaskInfo, Usage
+from truegain._errors import BadInput
+from truegain._tasks.table import candidates, classes, describe, quiz, splits
+from truegain._tasks.table.data import Layout, Rows
+from truegain._tasks.table.limits import Limits
+from truegain._tasks.table.metrics import SCORINGS
+from truegain._tasks.table.options import OF_NUMBERS, TableOptions
+from truegain._tasks.table.table import Table
+from truegain._text import listed
+
+READABILITY = (
+    Metric("terms", True, "model_text"),
+    Metric("characters", True, "model_text"),
+    Metric("fidelity", False, "model_text"),
+)
+SIZE = Metric("size", True, "model_text")
+
+
+def metric_name(options: TableOptions, table: Table) -> str:
+    layout, rows = table.layout, table.whole(0, 0)
+    name = options.metric or ("log_loss" if layout.labels else "poisson" if layout.exposure else "rmse")
+    if layout.labels and (name in OF_NUMBERS or layout.exposure):
+        raise BadInput(
+            f"{'--exposure' if layout.exposure else name} is for numbers, and {layout.target!r} holds classes."
+        )
+    if not layout.labels and (name not in OF_NUMBERS or options.positive):
+        raise BadInput(f"{'--positive' if options.positive else name} is for classes. Add --task classification.")
+    if name == "poisson" and rows.target.min() < 0:
+        raise BadInput(f"Poisson deviance is for counts, and {layout.target!r} goes down to {rows.target.min():g}.")
+    if name == "auc" and len(layout.labels) > 2:
+        raise BadInput(f"AUC is for two classes, and {layout.target!r} has {len(layout.labels)}. Use log_loss.")
+    if name == "auc" and len(set(table.sides(0, 0)[1].target)) == 1:
+        raise BadInput("The holdout has only one class, so it has no AUC. Hold out more, or use log_loss.")
+    return name
+
+
+def task_info(
+    options: TableOptions, table: Table, limits: Limits, roles: Sequence[Sequence[Metric]], rules: int
+) -> TaskInfo:
+    layout, (search, holdout), name = table.layout, table.sides(0, 0), metric_name(options, table)
+    columns = describe.column_facts(search, layout)
+    shipped, baseline, references = _shipped(layout, name, rules)
+    units = len(set(splits.units_of(holdout.keys, by_time=bool(layout.time))))
+    calls = 12 * quiz.EACH_KIND * bool(options.reader) + bool(options.judge)
+    return TaskInfo(
+        instructions=describe.instructions(layout, len(search), columns, options, limits),
+        baseline=shipped[baseline],
+        metric=SCORINGS[name].metric,
+        search_items=len(search),
+        holdout_items=len(holdout),
+        kinds=("scores", "errors", "output", "model_text", "residuals"),
+        facts={
+            "rows": len(search),
+            "target": layout.target,
+            "columns": [column.model_dump(exclude_none=True) for column in columns],
+            "positive_target": bool(search.target.min() >= 0) and not layout.labels,
+            "max_terms": options.max_terms,
+            "front": options.front,
+            "max_size": limits.size,
+            "monotone": dict(limits.monotone),
+            "classes": list(layout.labels),
+            "time": layout.time,
+        },
+        unit="group" if layout.group else "time block" if layout.time else "item",
+        holdout_units=units,
+        other_metrics=(*READABILITY, *[SIZE] * (rules > 1), *(metric for role in roles for metric in role)),
+        cost="terms",
+        trades=SIZE.name if rules > 1 else None,
+        candidates=shipped,
+        references=references,
+        replicates="fresh" if options.generate else "same" if options.test or layout.time else "resplit",
+        extra_parts=("placebo", "final"),
+        portable=not roles,
+        likely_usage=Usage(calls, 600 * calls, 200 * calls),
+        warnings=(*table.warnings, *_warnings(options, layout, search, holdout, units, rules)),
+    )
+
+
+def _shipped(layout: Layout, metric: str, rules: int) -> tuple[dict[str, str], str, tuple[str, ...]]:
+    """The candidates, the baseline's name, and those that a winner is set beside."""
+    if layout.labels:
+        return candidates.for_classes(), "logistic", ("boosting", "logistic", "frequencies")
+    naive = candidates.for_forecasts(layout.time, layout.series) if layout.time and rules > 1 else {}
+    if metric == "poisson":
+        return candidates.for_counts() | naive, "poisson", ("boosting", "poisson", "average", *naive)
+    return candidates.for_numbers() | naive, "ridge", ("boosting", "ridge", "tree", "additive", *naive)
+
+
+def _warnings(
+    options: TableOptions, layout: Layout, search: Rows, holdout: Rows, units: int, rules: int
+) -> Iterator[str]:
+    if layout.labels:
+        named = listed([repr(label) for label in layout.labels[:6]]) + " and more" * (len(layout.labels) > 6)
+        chosen = f" {layout.labels[1]!r} is the positive one. --positive chooses the other." * (len(layout.labels) == 2)
+        if not options.positive:
+            yield f"{layout.target!r} holds the classes {named}.{chosen}"
+        yield from classes.on_rare(layout.labels, holdout.target)
+    elif rules > 1 and not layout.exposure and np.isin(search.target, (0, 1)).all():
+        yield f"{layout.target!r} has only two values. For probabilities, add --task classification."
+    if not options.generate:
+        yield from describe.traps(search, layout, checked=rules > 1 and len(holdout) > 0)
+        yield from describe.respellings(search + holdout, layout)
+        yield from describe.stand_ins(search + holdout, layout)
+    if units == 1 and rules > 1:
+        noun = "group" if layout.group else "time" if layout.time else "distinct row"
+        yield f"The holdout is a single {noun}, so it can confirm nothing. Add more, or hold out more."

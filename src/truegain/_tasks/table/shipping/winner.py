@@ -1,0 +1,119 @@
+"""The winner as it was fitted once on all labelled rows. Predictions, the estimator and exports all come from here."""
+
+import io
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from truegain._core.task import Finished
+from truegain._errors import BadInput
+from truegain._tasks.table import formula
+from truegain._tasks.table.data import Layout, Rows
+from truegain._tasks.table.fidelity import UNFAITHFUL, arrays
+from truegain._tasks.table.files import MODEL, PREDICTIONS, SAVED
+from truegain._tasks.table.fitting import Workshop
+from truegain._tasks.table.formula import Formula, Node
+from truegain._tasks.table.shipping.intervals import Intervals
+from truegain._tasks.table.table import Table
+from truegain._tasks.table.training_range import TrainingRange
+from truegain._text import counted
+
+NOON = 12.0
+
+
+@dataclass(frozen=True)
+class FittedWinner:
+    source: str
+    finished: Finished
+    workshop: Workshop
+    table: Table
+    out_of_fold: Rows  # those of the search's items
+    rules: int
+
+    @property
+    def layout(self) -> Layout:
+        return self.table.layout
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.table.whole(0, self.finished.seed if self.rules > 1 else 0)
+
+    @cached_property
+    def printed(self) -> Formula | None:
+        """Its formula, if that is faithful."""
+        final = self.finished.final
+        is_faithful = final.metrics.get("fidelity", 0) >= UNFAITHFUL
+        return formula.find(final.files[MODEL], self.layout.labels) if is_faithful else None
+
+    @cached_property
+    def formula(self) -> Formula | None:
+        """The same, in which an empty cell counts as the median wherever the model never met one."""
+        if not self.printed:
+            return None
+        numbers = self.rows.features.select_dtypes(float)
+        fills = {name: float(f"{cells.median():.12g}") for name, cells in numbers.items() if not cells.hasnans}
+        return replace(self.printed, parts={label: _filled(part, fills) for label, part in self.printed.parts.items()})
+
+    @property
+    def held_out_predictions(self) -> np.ndarray | None:
+        if not (text := self.finished.held_out.files.get(PREDICTIONS)):
+            return None
+        values = pd.read_csv(io.StringIO(text)).to_numpy(float)
+        return np.asarray(values if self.layout.labels else values[:, 0])
+
+    @cached_property
+    def intervals(self) -> Intervals:
+        items = self.finished.searched.items
+        if self.layout.labels:
+            raise BadInput("Intervals are for numbers. For classes, the probabilities say how sure the model is.")
+        if items is None or "prediction" not in items:
+            raise BadInput("This run kept no out-of-fold errors to make intervals from. Search again in a new folder.")
+        return Intervals(self.out_of_fold, items["prediction"].to_numpy())
+
+    def predictions(self, cells: pd.DataFrame, share: float | None = None) -> pd.DataFrame:
+        layout, features = self.layout, self.layout.features(cells)
+        exposure = layout.amounts(cells, layout.exposure, "exposure")
+        intervals = None if share is None else self.intervals
+        TrainingRange(self.rows.features).warn_of(features)
+        values = self._predicted(features) * (1 if exposure is None else exposure)
+        if lacking := int((~np.isfinite(values.reshape(len(values), -1))).any(axis=1).sum()):
+            logging.getLogger("truegain").warning(
+                f"The formula has no value for {counted(lacking, 'row')}, as for the logarithm of zero."
+            )
+            values = np.where(np.isfinite(values), values, np.nan)
+        if layout.labels:
+            chances = pd.DataFrame(values, columns=[f"probability_{label}" for label in layout.labels])
+            likeliest = pd.Series(np.array(layout.labels, object)[values.argmax(axis=1)], name="prediction")
+            return pd.concat([likeliest.mask(chances.isna().any(axis=1)), chances], axis=1)
+        ends = intervals.around(features, values, share) if intervals and share is not None else {}
+        return pd.DataFrame({"prediction": values, **ends})
+
+    def estimator(self) -> object:
+        from truegain._tasks.table.shipping.estimator import fitted_estimator  # scikit-learn takes a second to import
+
+        shipped = (self.finished.final.files.get(SAVED), self.formula) if self.rules > 1 else (None, None)
+        return fitted_estimator(self.source, self.rows, self.layout, *shipped)
+
+    def _predicted(self, features: pd.DataFrame) -> np.ndarray:
+        """A run of the first release kept no fit, and goes on predicting as it did."""
+        if self.formula and self.rules > 1:
+            return self.formula.predict(arrays(features))
+        with self.workshop.model(self.source, []) as model:
+            if saved := self.finished.final.files.get(SAVED):
+                model.restore(saved)
+            else:
+                model.fit(self.rows, self.layout)
+            return model.predict(features)
+
+
+def _filled(node: Node, fills: dict[str, float]) -> Node:
+    if node.kind == "call" and node.parts[0].kind == "column" and node.value in ("isna", "fillna", "weekday", "month"):
+        return node
+    if node.kind == "call" and node.value == "hour":
+        return Node("call", "fillna", (node, Node("constant", NOON))) if node.parts[0].value in fills else node
+    if node.kind == "column" and node.value in fills:
+        return Node("call", "fillna", (node, Node("constant", fills[node.value])))
+    return node._replace(parts=tuple(_filled(part, fills) for part in node.parts))

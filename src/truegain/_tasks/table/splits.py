@@ -1,0 +1,74 @@
+"""The folds, the test's units and a holdout in time. They depend on the rows and the replicate alone."""
+
+import numpy as np
+import pandas as pd
+
+from truegain._errors import BadInput
+
+FOLDS = 5
+FOLD_SEED = 42
+TIME_BLOCKS = 8
+
+Fold = tuple[np.ndarray, np.ndarray]  # the positions to learn from, and those to predict
+
+
+def latest(times: np.ndarray, share: float) -> np.ndarray:
+    """Which rows are held out. Later rows can only move the cut later."""
+    units, names = pd.factorize(times, sort=True)
+    return leading(units, np.arange(len(names))[::-1], share)
+
+
+def leading(units: np.ndarray, order: np.ndarray, share: float) -> np.ndarray:
+    """The rows of the first units in this order that come closest to the share. Version 1 rests on it too."""
+    if not share:
+        return np.zeros(len(units), bool)
+    covered = np.cumsum(np.bincount(units)[order])
+    return np.isin(units, order[: 1 + np.argmin(np.abs(covered - share * len(units)))])
+
+
+def folds(
+    keys: np.ndarray, replicate: int, *, by_time: bool, count: int = FOLDS, strata: np.ndarray | None = None
+) -> list[Fold]:
+    """scikit-learn's shuffled KFold, StratifiedKFold or TimeSeriesSplit, over the keys."""
+    from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit  # late, since it takes a second
+
+    units, names = pd.factorize(keys, sort=by_time)
+    if len(names) < count + by_time:
+        raise BadInput(
+            f"Too few {'times' if by_time else 'groups' if keys.dtype == object else 'rows'}: "
+            f"{count} folds need at least {count + by_time} different ones "
+            f"outside the holdout, and there are {len(names)}."
+        )
+    shuffled, kinds = {"shuffle": True, "random_state": FOLD_SEED + replicate}, _kinds(units, strata, count)
+    splitter = TimeSeriesSplit(count) if by_time else (KFold if kinds is None else StratifiedKFold)(count, **shuffled)
+    return [(_rows_of(train, units), _rows_of(test, units)) for train, test in splitter.split(names, kinds)]
+
+
+def with_gap(folds: list[Fold], times: np.ndarray, gap: float) -> list[Fold]:
+    """A fold that is left with nothing to learn from is left out."""
+    if not gap:
+        return folds
+    earlier = [(train[times[train] < times[test].min() - gap], test) for train, test in folds]
+    if not (kept := [fold for fold in earlier if len(fold[0]) >= FOLDS]):
+        raise BadInput(f"With --gap {gap:g}, no rows are left to learn from. For dates, the gap is in days.")
+    return kept
+
+
+def _kinds(units: np.ndarray, strata: np.ndarray | None, count: int) -> np.ndarray | None:
+    """Each unit counts as of its rarest class. Classes with fewer units than there are folds are spread as one."""
+    if strata is None:
+        return None
+    rarest_first = np.argsort(np.bincount(strata)[strata], kind="stable")
+    kinds = strata[rarest_first][np.unique(units[rarest_first], return_index=True)[1]]
+    kinds = np.where(np.bincount(kinds)[kinds] < count, -1, kinds)
+    return np.where(kinds < 0, kinds.max(), kinds) if (kinds < 0).sum() < count else kinds
+
+
+def _rows_of(chosen: np.ndarray, units: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.isin(units, chosen))
+
+
+def units_of(keys: np.ndarray, *, by_time: bool, blocks: int = TIME_BLOCKS) -> np.ndarray:
+    """What the test counts as one observation."""
+    units, names = pd.factorize(keys, sort=by_time)
+    return np.asarray(units * blocks // len(names) if by_time else units)

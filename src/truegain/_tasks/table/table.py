@@ -1,0 +1,180 @@
+"""The labelled rows of a task: which count as one unit, and which are held out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from truegain._context import Context
+from truegain._core.hashing import seed_from
+from truegain._core.items import SLICE
+from truegain._errors import BadInput
+from truegain._tables import as_text, column
+from truegain._tasks.table import diagnostics, fingerprints, holdout, splits, twins, v1
+from truegain._tasks.table.data import Layout, Rows, check_enough, read_data, typed_throughout
+from truegain._tasks.table.describe import ID_NAME
+from truegain._tasks.table.generated import generate
+from truegain._tasks.table.options import TableOptions
+from truegain._tasks.table.training_range import TrainingRange
+from truegain._text import counted
+
+
+class Table:
+    def __init__(self, options: TableOptions, context: Context, *, has_classes: bool) -> None:
+        self._options, self._rules = options, context.rules
+        self.paths = paths = [context.data(name) for name in options.data]
+        if options.generate and has_classes:
+            raise BadInput("A generated table has a numeric target. Use the regression task.")
+        if options.generate:
+            cells = generate(options.generate, 0)
+            self.layout = Layout("y", dict.fromkeys(cells.columns[:-1], "number"))
+        else:
+            cells, self.layout = read_data(paths, options, self._rules, has_classes=has_classes)
+        self._rows = self.layout.rows(cells)
+        check_enough(self._rows, self.layout)
+        self._cells = self.layout.labelled(typed_throughout(paths, cells, self._rules) if options.drop else cells)
+        self.warnings = list(_left_out(len(cells) - len(self._rows)))
+        self._test: Rows | None = None
+        self._is_all_held = False
+        if options.test:
+            self._read_test(context.data(options.test))
+        else:
+            self._rows = self._with_twins_joined(self._rows)
+
+    def sides(self, replicate: int, seed: int) -> tuple[Rows, Rows]:
+        """The search's rows and the holdout's."""
+        if self._test:
+            return self._rows, self._test
+        rows = self.layout.rows(self._generated(replicate, seed)) if self._options.generate else self._rows
+        held = self._held(rows, replicate)
+        return rows.take(np.flatnonzero(~held)), rows.take(np.flatnonzero(held))
+
+    def whole(self, replicate: int, seed: int) -> Rows:
+        if self._test or self._options.generate:
+            search, held = self.sides(replicate, seed)
+            return search + held
+        return self._rows
+
+    def found_in(self, rows: Rows, others: Rows) -> np.ndarray:
+        """Which rows have a copy, a twin or their group among the others."""
+        ours, theirs = (rows.hashes, others.hashes) if self._options.time else (rows.keys, others.keys)
+        return np.asarray(pd.Series(ours).isin(theirs))
+
+    def holdout_keys(self, replicate: int, seed: int) -> list[str]:
+        held = self.sides(replicate, seed)[1]
+        if self._test:
+            cells = self._test_cells
+        else:
+            cells = self._generated(replicate, seed) if self._options.generate else self._cells
+        hashes = fingerprints.of_rows(fingerprints.of_columns(cells.take(held.features.index)), len(held))
+        return [f"{each:016x}" for each in fingerprints.salted(hashes, self.layout.target).tolist()]
+
+    def slices(self, rows: Rows, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """The user's columns for held-out rows, dropped ones too, as an item table has them."""
+        cells = (self._test_cells if self._test else self._cells).take(rows.features.index)
+        return {SLICE + name: as_text(cells[column(cells, name, "--by")]).fillna("").to_numpy(object) for name in names}
+
+    def line_numbers(self, rows: Rows) -> np.ndarray:
+        """Where held-out rows stand among their table's, from 1."""
+        return np.asarray((self._test_cells if self._test else self._cells).index[rows.features.index] + 1)
+
+    def names(self, rows: Rows) -> tuple[str, list[str]]:
+        """What the user knows held-out rows by: a column that looks like an id, or else their place in the table."""
+        cells = self._test_cells if self._test else self._cells
+        for name in cells if not self._options.generate else ():
+            if ID_NAME.search(name) and cells[name].is_unique:
+                return name, as_text(cells[name].take(rows.features.index)).str.removesuffix(".0").tolist()
+        return "row", [str(number) for number in self.line_numbers(rows)]
+
+    def hold_out_all(self) -> None:
+        """For out-of-fold predictions, in which every row is tested."""
+        self._is_all_held = True
+
+    def diagnostics(self) -> diagnostics.Diagnostics:
+        layout, rows = self.layout, self._rows
+        dropped = [
+            name
+            for name in self._cells
+            if name not in (*layout.types, layout.target, layout.group, layout.weight, layout.exposure)
+        ]
+        rows = rows if rows.exposure is None else replace(rows, target=rows.target / rows.exposure)
+        return diagnostics.measure(rows, self._cells[dropped].take(rows.features.index), layout, self._twins)
+
+    def _generated(self, replicate: int, seed: int) -> pd.DataFrame:
+        assert self._options.generate
+        return generate(self._options.generate, seed_from(seed, replicate))
+
+    def _held(self, rows: Rows, replicate: int) -> np.ndarray:
+        share = self._options.holdout
+        if self._is_all_held:
+            return np.ones(len(rows), bool)
+        if self._options.time:
+            return splits.latest(rows.keys, share)
+        # A generated table never grows, so its share may as well be exact.
+        if self._rules == 1 or self._options.generate:
+            return v1.held(rows.keys, share, replicate)
+        return holdout.held(self._lots, rows.keys, share, replicate) if share else np.zeros(len(rows), bool)
+
+    @cached_property
+    def _lots(self) -> np.ndarray:
+        if self.layout.group:
+            return fingerprints.of_cells(self._cells[self.layout.group])
+        return holdout.lots(fingerprints.of_columns(self._cells), self._rows.keys)
+
+    @cached_property
+    def _twins(self) -> twins.Twins | None:
+        return twins.find(self._rows)
+
+    def _with_twins_joined(self, rows: Rows) -> Rows:
+        """Units that the user named stand. So do a score's folds, which are those of other tools."""
+        options = self._options
+        if self._rules == 1 or options.group or options.time or options.generate:
+            return rows
+        if not (options.holdout or options.test):
+            return rows
+        found = self._twins if rows is self._rows else twins.find(rows)
+        if not found or not found.are_copies:
+            return rows
+        self.warnings.append(
+            f"Near-twins count as one: {counted(found.rows, 'row')} {found.likeness} as another row, and almost "
+            f"its target. So the {len(rows):,} rows are {counted(found.sets.max() + 1, 'unit')}."
+        )
+        return replace(rows, keys=found.sets)
+
+    def _read_test(self, path: Path) -> None:
+        cells = self.layout.read(path)
+        try:
+            test = self.layout.rows(cells)
+        except BadInput as error:
+            raise BadInput(f"{path.name}: {error}") from None
+        if not len(test):
+            raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
+        if len(test) > 1 and np.ptp(test.target) == 0:
+            raise BadInput(
+                f"The target is {self.layout.labels[int(test.target[0])] if self.layout.labels else format(test.target[0], 'g')} in every row of {path.name}. A holdout needs true ones."
+            )
+        surprises = TrainingRange(self._rows.features).surprises(test.features)
+        self.warnings += [f"{path.name}: {each}" for each in surprises]
+        self.warnings += _left_out(len(cells) - len(test), f" of {path.name}")
+        keys, test_keys = np.split(self._with_twins_joined(self._rows + test).keys, [len(self._rows)])
+        self._rows, self._test = replace(self._rows, keys=keys), replace(test, keys=test_keys)
+        self._test_cells = self.layout.labelled(cells)
+        self._leave_out_shared(self._test, path.name)
+        if self._options.time and test.keys.min() <= self._rows.keys.max():
+            self.warnings.append(f"{path.name} does not lie wholly after the other rows in time.")
+
+    def _leave_out_shared(self, test: Rows, name: str) -> None:
+        if (shared := self.found_in(self._rows, test)).any():
+            what = "with a group that is also" if self.layout.group else "also found"
+            self.warnings.append(f"Left out of the search: {counted(shared.sum(), 'row')} {what} in {name}.")
+            self._rows = self._rows.take(np.flatnonzero(~shared))
+            if len(self._rows) < splits.FOLDS:
+                raise BadInput(f"Too few rows are left: {self.warnings[-1]}")
+
+
+def _left_out(count: int, where: str = "") -> Iterator[str]:
+    if count:
+        yield f"Left out: {counted(count, 'row')}{where} with no target."

@@ -1,0 +1,44 @@
+"""What a model was fitted on, to warn of new rows that are unlike it."""
+
+import logging
+from collections.abc import Iterator
+
+import pandas as pd
+
+from truegain._tasks.table.data import is_free_text
+from truegain._text import counted
+
+FAR = 2  # widths of the training range, beyond its ends
+
+
+class TrainingRange:
+    def __init__(self, features: pd.DataFrame) -> None:
+        numbers = features.select_dtypes(float)
+        texts = features.select_dtypes(exclude=float)
+        # In free text, every value is new.
+        self._levels = {name: set(cells.dropna()) for name, cells in texts.items() if not is_free_text(cells)}
+        self._ranges = {name: (cells.min(), cells.max()) for name, cells in numbers.items()}
+        self._full = [name for name in features if not features[name].hasnans]
+
+    def warn_of(self, features: pd.DataFrame) -> None:
+        for warning in self.surprises(features):
+            logging.getLogger("truegain").warning(warning)
+
+    def surprises(self, features: pd.DataFrame) -> Iterator[str]:
+        for name, levels in self._levels.items():
+            cells = features[name].dropna()
+            if len(new := cells[~cells.isin(levels)]):
+                yield (
+                    f"{counted(len(new), 'row')} had a value of {name!r} that the model never saw, "
+                    f"such as {new.iloc[0][:40]!r}."
+                )
+        for name, (low, high) in self._ranges.items():
+            cells, margin = features[name], FAR * (high - low)
+            if margin and len(far := cells[(cells < low - margin) | (cells > high + margin)]):
+                yield (
+                    f"{counted(len(far), 'row')} had a value of {name!r} far outside the {low:g} to {high:g} "
+                    f"that the model saw, such as {far.iloc[0]:g}. Is the unit the same?"
+                )
+        for name in self._full:
+            if empty := features[name].isna().sum():
+                yield f"{counted(empty, 'row')} had no {name!r}, which was never empty where the model was fitted."

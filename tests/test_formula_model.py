@@ -1,0 +1,160 @@
+"""What the built-in proposer's model finds, and what it refrains from."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import RidgeCV
+from sklearn.pipeline import make_pipeline
+
+import truegain
+from kit import regressor, score, table
+from tabular import awkward, classes, formula_model, notes, printing, shops
+from truegain._tasks.table import formula
+from truegain._tasks.table.builtin.model.terms import size_of
+from truegain._tasks.table.data import Layout, type_of
+from truegain._tasks.table.fidelity import arrays
+from truegain._tasks.table.splits import with_gap
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def fitted(frame, target="y", **settings):
+    """It also holds the model to its printed formula."""
+    cells = frame.drop(columns=target)
+    features = Layout(target, {name: type_of(cells[name]) for name in cells}).features(cells)
+    model = formula_model(**settings).fit(features, frame[target].to_numpy())
+    printed = formula.find(str(model))
+    assert printed.predict(arrays(features)) == pytest.approx(model.predict(features), rel=1e-9, abs=1e-9)
+    assert printed.size == size_of(str(model)) - 1
+    return model
+
+
+@pytest.mark.parametrize("law", ["a*b", "a/b**2", "4*log(a) + 2*b", "a**2", "3*a + b*c", "sqrt(a)*b/c"])
+def test_a_plain_law_comes_back_plain(law):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.uniform(1, 6, (500, 5)), columns=list("abcde"))
+    printed = formula.find(str(fitted(frame.assign(y=frame.eval(law) * rng.normal(1, 0.05, 500)))))
+    own = formula.find(f"y = {law}")
+    assert printed.size <= 2 * own.size
+    assert set(printed.columns) == set(own.columns)
+
+
+def test_the_words_that_matter_read_as_words_and_do_as_well_as_tf_idf():
+    train, test = np.split(np.arange(3_000), [2_000])
+    frame = notes(3_000)
+    model = fitted(frame.loc[train])
+    peer = make_pipeline(TfidfVectorizer(), RidgeCV()).fit(frame.note[train], (frame.y - frame.x)[train])
+    ours, theirs = model.predict(frame.loc[test]), peer.predict(frame.note[test]) + frame.x[test]
+    assert np.std(ours - frame.y[test]) < 1.1 * np.std(theirs - frame.y[test])
+    assert 'has(note, "w' in str(model)
+
+
+def test_dates_give_calendar_terms_and_a_trend_that_levels_off():
+    days = pd.date_range("2020-01-01", periods=1_000)
+    noise = np.random.default_rng(0).normal(0, 0.5, 1_000)
+    frame = pd.DataFrame(
+        {"day": days, "y": np.arange(1_000) / 100 + 5 * (days.weekday == 5) + 2 * np.sin(days.dayofyear / 58.1) + noise}
+    )
+    model = fitted(frame, DATES=("day",), TIME="day")
+    assert '(weekday(day) == "Sat")' in str(model)
+    assert "/365.25)" in str(model)
+    late = model.predict(pd.DataFrame({"day": ["2023-03-07", "2051-03-07"]}))  # as text, and both are Tuesdays
+    assert late[1] == pytest.approx(late[0], abs=0.1)
+    with pytest.raises(ValueError, match="ISO8601"):
+        model.predict(pd.DataFrame({"day": ["07/03/2023"]}))
+
+
+def test_levels_with_one_effect_share_a_term():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"place": rng.choice([f"p{n}" for n in range(40)], 2_000)})
+    model = fitted(frame.assign(y=3 * frame.place.isin(["p1", "p2", "p3", "p4"]) + rng.normal(size=2_000)))
+    assert set(re.search(r"place in \((.*?)\)", str(model))[1].split(", ")) == {'"p1"', '"p2"', '"p3"', '"p4"'}
+
+
+def test_no_term_rests_on_a_handful_of_rows_or_on_one_group():
+    frame = table(600).assign(site=lambda rows: (rows.index % 12).map("s{}".format))
+    frame.loc[frame.c.nlargest(3).index, "y"] += 30
+    assert "c" not in formula.find(str(fitted(frame))).columns
+    frame = frame.assign(y=table(600).y + 5 * (frame.site == "s1"))
+    features = frame.drop(columns="y")
+    assert "site" in str(formula_model().fit(features, frame.y))
+    assert "site" not in str(formula_model().fit(features, frame.y, groups=frame.site))
+
+
+@pytest.mark.parametrize("way", ["up", "down"])
+def test_monotone_is_kept_and_is_checked_for_any_candidate(way):
+    frame = table(400).assign(y=lambda rows: rows.y + rows.a * rows.b)
+    model = fitted(frame, MONOTONE={"b": way})
+    grid = frame.loc[np.repeat(frame.index[:30], 50)].assign(b=np.tile(np.linspace(-3, 3, 50), 30))
+    steps = np.diff(model.predict(grid).reshape(30, 50)) * (1 if way == "up" else -1)
+    assert steps.min() >= 0 < steps.max()
+    warnings = score(regressor(predict="return X.a + X.b.abs()"), "--monotone", f"b:{way}", "--monotone", "a:up")[
+        "warnings"
+    ]
+    assert warnings == [f"The candidate cannot win: its prediction does not go only {way} as b rises."]
+
+
+@pytest.mark.parametrize("most", [4, 9, 15])
+def test_the_model_keeps_to_a_size(most):
+    assert formula.find(str(fitted(table(400), MAX_SIZE=most))).size <= most
+    frame = classes(labels="abc")
+    model = formula_model(has_classes=True, MAX_SIZE=most).fit(frame[["a", "b"]], frame.y)
+    assert formula.find(str(model), "abc").size <= most
+
+
+@pytest.mark.parametrize("settings", [{}, {"LOG_TARGET": True}, {"LOSS": "absolute"}, {"LOSS": "poisson"}])
+def test_the_printed_formula_is_the_model_on_an_awkward_table(settings):
+    frame = awkward(600)
+    signal = 3 * frame.day.dt.hour.between(8, 17) + 2 * frame.flag + np.minimum(frame.n, 2) + frame.iloc[:, 1].fillna(0)
+    assert "hour(day)" in str(fitted(frame.assign(y=frame.y + signal + 9), DATES=("day",), **settings))
+
+
+@pytest.mark.parametrize(
+    ("text", "size"),
+    [
+        ("a*b", 2),
+        ("-a + 2.5*max(0, b - 1)", 5),
+        ('(k in ("u", "v"))*has(k, "w")', 5),
+        ('a - date("2020-01-31")', 2),
+        ("0.000123456*a + 1234567", 4),
+        ("1234567890123e-9", 3),
+    ],
+)
+def test_size_counts_numbers_columns_and_texts(text, size):
+    assert formula.find(f"y = {text}").size == size == size_of(text)
+
+
+PACKINGS = {
+    "factors": " + ".join("*".join(f"(a > {term}.{n})" for n in range(20)) for term in range(20)),
+    "a product of sums with constants": "*".join(f"(1 + {n}e-5*b)" for n in range(100)),
+    "nested choices": "max(" + ", ".join(f"{n}*a - {n * n}" for n in range(100)) + ")",
+    "long numbers": " + ".join(f"0.{'123456789' * 9}*a" for _ in range(20)),
+    "members": f"a + (b in ({', '.join(map(str, range(300)))}))",
+    "a chain of comparisons": "a + ("
+    + " < ".join(f"b + {n}" for n in range(1, 2))
+    + "".join(f" < {n}" for n in range(2, 300))
+    + ")",
+    "chains of functions": " + ".join("tanh(sin(" * 10 + "a" + "))" * 10 for _ in range(20)),
+}
+
+
+@pytest.mark.parametrize("text", PACKINGS.values(), ids=PACKINGS)
+def test_no_packing_wins_under_a_limit_on_terms(text):
+    assert any("cannot win" in warning for warning in score(printing(f"y = {text}"), "--max-terms", "20")["warnings"])
+
+
+def test_a_gap_is_left_before_each_test():
+    times = np.arange(30.0)
+    [(train, _)] = with_gap([(np.arange(20), np.arange(20, 30))], times, 7)
+    assert train.max() == 12
+
+
+@pytest.mark.slow
+def test_many_shops_over_many_weeks_are_set_beside_the_naive_forecasts():
+    found = truegain.search(shops(), target="sales", time="day", group="shop", gap=7, budget=1, out="run").result
+    references = {each["name"]: each["score"] for each in found["references"]}
+    assert found["confirmed"]
+    assert found["best"]["holdout"] < references["same_period"] < 2 < references["last_value"]

@@ -1,0 +1,120 @@
+"""The fitted winner: predictions, intervals, its card, and its formula in Python and SQL."""
+
+import runpy
+import sqlite3
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import sqlglot
+
+import truegain
+from exports import assert_agrees, exported, finished
+from kit import cli_json, refusal, regressor, save, table, write
+from tabular import SIZE, printing, shops
+from truegain._tasks.table import formula
+from truegain._tasks.table.fidelity import arrays
+from truegain._tasks.table.spelling import Spelling
+
+pytestmark = pytest.mark.usefixtures("no_report")
+
+
+def with_winner(source, frame, **options):
+    return truegain.search(frame, target="y", candidate=write("own.py", source), budget=0, out="run", **options)
+
+
+@pytest.mark.parametrize("has_classes", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_python_sqlite_and_duckdb_agree_with_predict(has_classes):
+    rows, expected = finished(has_classes)
+    module = runpy.run_path(exported("python"))
+    assert_agrees({"prediction": module["predict"](rows)}, expected[["prediction"]])
+    rows.to_sql("my rows", database := sqlite3.connect(":memory:"), index=False)
+    assert_agrees(pd.read_sql(Path(exported("sql", "--table", "my rows")).read_text(), database), expected)
+    query = Path(exported("sql", "--dialect", "duckdb")).read_text()
+    assert_agrees(duckdb.connect().execute("CREATE TABLE data AS FROM 'new.csv'").sql(query).df(), expected)
+    for dialect in ("mysql", "bigquery", "snowflake", "spark", "tsql"):
+        assert (
+            sqlglot.parse_one(Path(exported("sql", "--dialect", dialect)).read_text(), dialect).named_selects[0]
+            == "prediction"
+        )
+    assert "Did you mean 'postgres'" in refusal("export", "run", "--as", "sql", "--dialect", "postgress")
+    sheet = openpyxl.load_workbook(Path(exported("excel")).rename("model.xlsx"))["rows"]
+    assert {cell.data_type for row in sheet.iter_rows(max_col=6) for cell in row if cell.value in (SIZE, "=1+1")} == {
+        "s"
+    }
+
+
+def test_a_formula_that_is_spelled_again_is_the_same():
+    columns = arrays(table(20))
+    for text in (
+        "-a**2",
+        "(-a)**2",
+        "2**-b",
+        "a - (b - c)",
+        "a/(b*c)",
+        "-(a + b)*c",
+        "a**2**b*0 + (a < b < c)*3",
+        "(a**2)**b",
+        "a*-b - -c",
+    ):
+        node = formula.find(f"y = {text}")
+        again = formula.find(f"y = {Spelling().of(node.parts[None])}")
+        assert again.predict(columns) == pytest.approx(node.predict(columns), nan_ok=True), text
+
+
+def test_predict_the_estimator_and_the_printed_model_are_one_fit():
+    frame = table()
+    run = truegain.search(frame, target="y", budget=0, out="ridge")
+    printed = formula.find(run.model).predict(arrays(frame))
+    assert list(run.predict(frame)) == list(printed) == list(run.estimator().predict(frame))
+    lucky = with_winner(regressor(fit="self.mean = int.from_bytes(os.urandom(4))", printed="str(self.mean)"), frame)
+    assert {*lucky.predict(frame), *lucky.estimator().predict(frame)} == {int(lucky.model)}
+    assert "prints no formula" in refusal("export", "run", "--as", "python")
+
+
+def test_the_python_file_reads_dates_as_the_user_spells_them():
+    frame = shops(40).rename(columns={"sales": "y"}).assign(day=lambda rows: rows.day.dt.strftime("%d/%m/%Y"))
+    run = with_winner(printing('y = (day - date("2022-01-03"))*(shop == "101")'), save(frame), time="day", group="shop")
+    predict = runpy.run_path(exported("python"))["predict"]
+    assert list(predict(pd.read_csv("data.csv"))) == list(run.predict("data.csv"))
+    assert "would overwrite" in refusal("export", "run", "--as", "python", "--out", "data.csv")
+
+
+def test_intervals_cover_and_widen_where_the_error_does():
+    frame = table(6_000).assign(y=lambda rows: rows.a + np.exp(rows.c) * np.random.default_rng(1).normal(size=6_000))
+    truegain.search(frame[:2_000], target="y", budget=0, out="run")
+    new = frame[2_000:].reset_index()
+    ends = pd.DataFrame(cli_json("predict", "run", save(new), "--interval", "0.9"))
+    inside, width = new.y.between(ends.low, ends.high), ends.high - ends.low
+    assert 0.87 < inside.mean() < 0.93
+    assert inside[new.c > 1].mean() > 0.83
+    assert width[new.c > 1].mean() > 5 * width[new.c < -1].mean()
+    assert "between 0 and 1" in refusal("predict", "run", "data.csv", "--interval", "90")
+
+
+def test_the_card_of_any_formula_reads_as_a_rate_table():
+    frame = table(300).assign(
+        age=lambda rows: rows.index % 50 + 20, kind=lambda rows: np.where(rows.c > 0, "<b>", "plain")
+    )
+    with_winner(
+        printing('y = exp(1 + 0.02*age - 0.7*(kind == "<b>") + 0.1*a*(b > 0))'),
+        frame.assign(row_id=frame.index + 900),
+        drop="row_id",
+    )
+    card = Path("run/card.md").read_text()
+    assert "Each 1 more of age adds about 2%." in card
+    assert "kind “plain” adds about 100%, against “\\<b>”" in card
+    assert card.index("| kind |") < card.index("| age |") < card.index("| a |")
+    assert "multiply by exp(0.1 × a × (b > 0))" in card
+    assert "in 5 of 5 folds" in card
+    assert "The largest jump between neighbouring values is in b" in card
+    *_, so_far, predicted = (
+        line.split("|")[-2] for line in card.split("## Working out")[1].split("##")[0].strip().splitlines()
+    )
+    assert so_far == predicted
+    page = Path(cli_json("report", "run")["report"]).read_text()
+    assert "row_id" in page
+    assert "<b>”" not in page
