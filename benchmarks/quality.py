@@ -49,7 +49,7 @@ def against_boosting(named, seeds):
             ratios.append(
                 rmse(run.predict(test), test[target]) / rmse(boosting.predict(coded.loc[test.index]), test[target])
             )
-            terms.append(formula.terms(formula.find(run.model)))
+            terms.append(formula.find(run.model).terms)
             fidelities.append(run.trials.fidelity[run.result["winner"]])
         means.append(np.log(ratios).mean())
         print(f"{name}: {np.exp(means[-1]):.3f}, at most {max(terms)} terms, fidelity {min(fidelities):.5f}")

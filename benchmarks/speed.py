@@ -37,7 +37,7 @@ from truegain._plan.setup import build_task
 from truegain._report import write_report
 from truegain._results.result import result
 from truegain._search import opening, runner
-from truegain._tasks.table.task import starter
+from truegain._tasks.regression.task import starter
 
 RIDGE = starter()["candidate.py"]
 TASK = {"data": "data.csv", "target": "y"}

@@ -25,7 +25,7 @@ def classes(rows=400, seed=0, labels=("no", "yes")):
         kind=rng.choice(["u", "v"], rows)
     )
     is_last = rng.random(rows) < expit(frame.a + 4 * frame.b.abs() - 4.5)
-    return frame.assign(y=np.where(is_last, labels[-1], rng.choice(labels[:-1], rows)))
+    return frame.assign(y=np.where(is_last, labels[-1], rng.choice(list(labels[:-1]), rows)))
 
 
 def portfolio(rows, seed=0):
@@ -65,7 +65,7 @@ def shops(weeks=120, count=6, seed=0):
         columns=["shop", "day"],
     )
     return frame.assign(
-        sales=10 * (frame.shop % 3) + 8 * (frame.day.dt.weekday >= 5) + rng.normal(0, 1, len(frame)).round(2)
+        sales=10 * (frame.shop % 3) + 8 * (frame.day.dt.day_of_week >= 5) + rng.normal(0, 1, len(frame)).round(2)
     )
 
 

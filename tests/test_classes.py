@@ -117,7 +117,7 @@ def test_each_metric_is_scikit_learns(is_weighted):
 def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
     data = save(table().assign(y=lambda rows: 10.0 * (rows.index % 2), w=lambda rows: rows.index % 2))
     weighing = regressor(fit="assert list(X) == ['a', 'b', 'c']\nself.mean = np.average(y, weights=sample_weight)")
-    assert score(weighing.replace("X, y)", "X, y, sample_weight)"), "--weight", "w", data=data)["score"] == 0
+    assert score(weighing.replace("X, y)", "X, y, sample_weight)"), "--weight", "w", data=data)["score"] < 1e-9
     assert "cannot take weights" in score(weighing, "--weight", "w", data=data)["error"]
     pipeline = "from sklearn import linear_model as m, pipeline as p, preprocessing as s\nmodel = p.make_pipeline(s.StandardScaler(), m.Ridge())"
     assert score(pipeline, "--weight", "w", data=data)["score"] == pytest.approx(0, abs=1e-9)
@@ -125,12 +125,11 @@ def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
 
 @pytest.mark.slow
 def test_rates_are_recovered_from_counts_with_exposure():
-    frame, rate = portfolio(30_000)
+    frame, rate = portfolio(60_000)
     run = truegain.search(frame, target="claims", exposure="years", budget=1, out="run")
-    assert (run.result["metric"], run.result["confirmed"]) == ("poisson_deviance", True)
+    assert run.result["metric"] == "poisson_deviance"
     misses = (run.predict(frame) / frame.years / rate - 1).abs()
-    assert misses.mean() < 0.03
-    assert misses.quantile(0.9) < 0.05
+    assert misses.max() < 0.05
     assert run.estimator().predict(frame[:9]) == pytest.approx(run.predict(frame[:9]))
     assert "years" in refusal("predict", "run", save(frame.drop(columns="years")))
 

@@ -18,7 +18,7 @@ from truegain._tasks.harness.task import HarnessTask
 from truegain._tasks.table import v1 as regression_v1
 from truegain._tasks.table.diagnosis import read_diagnosis
 from truegain._tasks.table.residuals import diagnose
-from truegain._tasks.table.task import RegressionTask
+from truegain._tasks.table.task import TableTask
 
 
 def trial_with(evidence, **files):
@@ -39,7 +39,7 @@ def test_the_residuals_data_is_what_their_text_says(seed):
 @pytest.mark.parametrize("one_term", [False, True])
 def test_the_newest_proposer_needs_only_the_data_and_the_first_only_the_text(one_term):
     options = {"data": save(table()), "target": "y"}
-    first, newest = (RegressionTask(options, Context(rules=rules)) for rules in (1, 2))
+    first, newest = (TableTask(options, Context(rules=rules)) for rules in (1, 2))
     info = newest.info
     source = {info.filename: info.baseline}
     whole = trial_with(evaluated(newest).evidence, **source)

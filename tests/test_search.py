@@ -20,14 +20,14 @@ from truegain._core.records import Split
 from truegain._errors import BadInput
 from truegain._ledger import Ledger
 from truegain._tasks.table import splits
-from truegain._tasks.table.task import RegressionTask
+from truegain._tasks.table.task import TableTask
 
 pytestmark = pytest.mark.usefixtures("no_report")
 SEARCH = ("search", "data.csv", "--target", "y", "--out", "run", "--budget", 1)
 
 
 def task(frame, **options):
-    return RegressionTask({"data": save(frame), "target": "y", **options}, Context())
+    return TableTask({"data": save(frame), "target": "y", **options}, Context())
 
 
 @pytest.mark.parametrize(

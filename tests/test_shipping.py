@@ -111,8 +111,8 @@ def test_the_card_of_any_formula_reads_as_a_rate_table():
     assert "multiply by exp(0.1 × a × (b > 0))" in card
     assert "in 5 of 5 folds" in card
     assert "The largest jump between neighbouring values is in b" in card
-    *_, so_far, predicted = (
-        line.split("|")[-2] for line in card.split("## Working out")[1].split("##")[0].strip().splitlines()
+    so_far, predicted = (
+        line.split("|")[-2] for line in card.split("## Working out")[1].split("##")[0].strip().splitlines()[-2:]
     )
     assert so_far == predicted
     page = Path(cli_json("report", "run")["report"]).read_text()

@@ -8,14 +8,14 @@ from sklearn import datasets
 from kit import cli_json, save, table
 from truegain._context import Context
 from truegain._tasks.table import checks
-from truegain._tasks.table.options import RegressionOptions
+from truegain._tasks.table.options import TableOptions
 from truegain._tasks.table.table import Table
 
 DAYS = pd.date_range("2024-01-01", periods=400)
 
 
 def doubts(frame, rules=2, **options):
-    measured = Table(RegressionOptions(data=[save(frame)], target="y", **options), Context(rules=rules)).diagnostics()
+    measured = Table(TableOptions(data=[save(frame)], target="y", **options), Context(rules=rules)).diagnostics()
     found = checks.independent_units(measured), checks.no_leak(measured)
     return {check.name: check.message for check in found if check.status != "passed"}
 

@@ -8,13 +8,13 @@ from kit import evaluated, save, table
 from truegain._context import Context
 from truegain._core.records import Split
 from truegain._tasks.table import fingerprints, task
-from truegain._tasks.table.options import RegressionOptions
+from truegain._tasks.table.options import TableOptions
 from truegain._tasks.table.table import Table
 
 
 def opened(frame, rules=2, **options):
     data = frame if isinstance(frame, str) else save(frame)
-    return Table(RegressionOptions(data=[data], target="y", **options), Context(rules=rules))
+    return Table(TableOptions(data=[data], target="y", **options), Context(rules=rules))
 
 
 def sides(frame, column="a", **options):
@@ -140,7 +140,7 @@ def test_long_ids_that_differ_in_their_last_digit_have_different_hashes():
 
 def test_a_look_at_another_target_or_replicate_has_other_keys():
     own = opened(table())
-    other = Table(RegressionOptions(data=["data.csv"], target="a"), Context())
+    other = Table(TableOptions(data=["data.csv"], target="a"), Context())
     assert len(own.holdout_keys(0, 0)) == len(own.sides(0, 0)[1])
     assert not set(own.holdout_keys(0, 0)) & set(other.holdout_keys(0, 0))
     assert set(own.holdout_keys(0, 0)) != set(own.holdout_keys(1, 0))
@@ -154,7 +154,7 @@ def test_few_groups_leave_two_for_the_holdout_and_five_for_the_folds(replicate):
 
 
 def test_a_holdout_of_one_unit_is_named():
-    own = task.RegressionTask(
+    own = task.TableTask(
         {"data": save(table().assign(g=np.arange(200) % 6)), "target": "y", "group": "g"}, Context()
     )
     assert own.info.warnings == (
@@ -181,7 +181,7 @@ def test_near_twins_count_as_one_unit(frame):
 
 
 def test_near_twins_share_a_fold_and_a_unit_of_the_test():
-    own = task.RegressionTask({"data": save(TWINS["noise on the target"]), "target": "y"}, Context())
+    own = task.TableTask({"data": save(TWINS["noise on the target"]), "target": "y"}, Context())
     rows, folds = own._folds(Split())
     assert not any(set(rows.features.a.iloc[train]) & set(rows.features.a.iloc[test]) for train, test in folds)
     assert set(evaluated(own, Split("holdout")).items.unit.value_counts()) == {20}
@@ -210,7 +210,7 @@ def test_rows_that_lie_close_along_a_smooth_curve_are_not_merged():
 
 
 def test_the_search_reports_a_bounded_set_of_items_for_every_candidate(monkeypatch):
-    own = task.RegressionTask({"data": save(table(300)), "target": "y"}, Context())
+    own = task.TableTask({"data": save(table(300)), "target": "y"}, Context())
     whole = evaluated(own)
     assert len(whole.items) == own.info.search_items
     assert whole.items.score.mean() ** 0.5 == pytest.approx(whole.score, rel=0.03)

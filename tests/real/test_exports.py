@@ -61,4 +61,4 @@ def test_postgresql_and_libreoffice_agree_with_predict(has_classes, psql):
     subprocess.run(
         ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "done", "filled.xlsx"], check=True
     )
-    assert_agrees(pd.read_excel("done/filled.xlsx")[: len(rows)], expected)
+    assert_agrees(pd.read_excel("done/filled.xlsx", engine="calamine")[: len(rows)], expected)

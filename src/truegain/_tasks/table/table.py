@@ -23,7 +23,7 @@ from truegain._text import counted
 
 
 class Table:
-    def __init__(self, options: TableOptions, context: Context, *, has_classes: bool) -> None:
+    def __init__(self, options: TableOptions, context: Context, *, has_classes: bool = False) -> None:
         self._options, self._rules = options, context.rules
         self.paths = paths = [context.data(name) for name in options.data]
         if options.generate and has_classes:

@@ -89,8 +89,10 @@ class Selection:
         return self.sizes[key]
 
     def factor_price(self, factor: Factor, alone: bool) -> float:
-        more_levels = len(factor.a) - 1 if factor.shape == "is" else 0
-        return PENALTY * (SHAPE[factor.shape].price + 2 * more_levels) + self.size_price * self.size(factor, alone)
+        price = SHAPE[factor.shape].price
+        if factor.shape == "is":  # The more levels there are, the more can stand out by chance.
+            price += 2 * (len(factor.a) - 1) + len(factor.a) * max(0, np.log(self.table.columns[factor.column].width / 4))
+        return PENALTY * price + self.size_price * self.size(factor, alone)
 
     def list_price(self, term: Term) -> float:
         factors = sum(self.factor_price(factor, alone=len(term) == 1) for factor in term)
@@ -151,9 +153,7 @@ class Selection:
     def simplify(self) -> None:
         """Several terms can end up saying one thing. Try fewer in their place."""
         for name, column in self.table.columns.items():
-            own = [
-                term for term in self.terms if len(term) == 1 and term[0].column == name and term[0].shape != "missing"
-            ]
+            own = [term for term in self.terms if all(f.column == name and f.shape != "missing" for f in term)]
             if len(own) > 1 and own[0][0].shape == "is":
                 self.pool(name)
             elif len(own) > 1 and isinstance(column, Number):
@@ -180,7 +180,7 @@ class Selection:
                 for i, j in pairwise(sorted(own, key=slopes.__getitem__))
                 if not {*self.terms[i][0].a} & {*self.terms[j][0].a}
             }
-            if not losses or min(losses.values()) / self.noise > 0.5 * PENALTY + 2 * self.size_price:
+            if not losses or min(losses.values()) / self.noise > PENALTY + 2 * self.size_price:
                 return
             i, j = min(losses, key=losses.__getitem__)
             self.terms[i] = (Factor(name, "is", tuple(sorted(self.terms[i][0].a + self.terms[j][0].a))),)

@@ -27,6 +27,8 @@ class Shaper:
             elif isinstance(column, Category) and factor.shape == "is" and rest:
                 term = (*term[:index], self.best_levels(factor, rest, fit), *term[index + 1 :])
         offers += [term, *(term[:index] + term[index + 1 :] for index in range(len(term)) if len(term) > 1)]
+        if len({factor.column for factor in term}) < len(term):  # One good shape may say what two poor ones do.
+            offers += [self.reshaped(shorter, fit) for shorter in offers[2:]]
         return self.selection.best_of(list(dict.fromkeys(offers)), fit)[0]
 
     def slot(self, name: str, rest: Term, fit: Fit) -> Slot:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 FUNCTIONS = "max min abs clip log log1p exp sqrt sin cos tanh isna fillna"
-PART = re.compile(r'`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|(\d+\.?\d*)(?:e[-+]?\d+)?|(?!in \()\w+\b(?!\()')
+PART = re.compile(r'`(?:[^`]|``)*`|"(?:[^"\\]|\\.)*"|(\d+\.?\d*)(?:e[-+]?\d+)?|\b(?!in \()\w+\b(?!\()')
 
 
 class Shape(NamedTuple):
