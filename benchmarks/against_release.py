@@ -61,7 +61,8 @@ def show(results):
         totals = {each: rows[each, "now"].sum() / rows[each, RELEASE].sum() for each in ("seconds", "size")}
         error = np.exp(np.log(rows["rmse", "now"] / rows["rmse", RELEASE]).mean())
         print(
-            f"{name}: {totals['seconds']:.2f} of the total time, {totals['size']:.2f} of the total size, {error:.3f} times the error"
+            f"{name}: {totals['seconds']:.2f} of the total time, {totals['size']:.2f} of the total size, "
+            f"{error:.3f} times the error"
         )
 
 

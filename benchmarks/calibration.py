@@ -15,8 +15,10 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 import numpy as np
+import pandas as pd
 import scipy
 import sklearn
+from scipy.special import expit
 from sklearn.tree import ExtraTreeRegressor
 
 import toys
@@ -24,6 +26,8 @@ import truegain
 from truegain import Metric, Outcome, Proposal, Rationale, TaskInfo
 from truegain import _stats as stats
 from truegain._api import jobs
+from truegain._tasks.table.data import Rows
+from truegain._tasks.table.metrics import SCORINGS
 from truegain._tasks.table.splits import units_of
 
 FEW, MANY = 1_000, 10_000
@@ -397,6 +401,44 @@ def tables():
     show("Lines on two equally useful columns", rates(FEW, one_table, line))
 
 
+# Two equally good models of classes or counts, on a holdout.
+
+
+def equal_on(rng, metric, rows, rate=0.3, weights=None):
+    """Each model has one of two equally useful columns. `weights` draws them."""
+    x, base = rng.normal(size=(2, rows)) * 0.7, np.log(rate)
+    if metric == "poisson":
+        y, predicted = rng.poisson(np.exp(base + x.sum(axis=0))), np.exp(base + x + 0.7**2 / 2)
+    elif metric == "rmse":
+        y, predicted = x.sum(axis=0) + rng.normal(size=rows), x
+    else:
+        y, chances = rng.random(rows) < expit(base + x.sum(axis=0)), expit(base + x)
+        predicted = np.stack([1 - chances, chances], axis=-1)
+    scoring, held = SCORINGS[metric], Rows(pd.DataFrame(), y * 1.0, np.arange(rows), weights and weights(rng, rows))
+    old, new = (pd.DataFrame(scoring.items(held, each)).assign(unit=np.arange(rows)) for each in predicted)
+    effect = scoring.metric.test(old, new, stats.ALPHA)
+    return better(effect), covers(effect)
+
+
+def uneven(rng, size):
+    return rng.lognormal(size=size)
+
+
+def classes_and_counts():
+    print("| Two models on a holdout | Better | Interval covers |")
+    for name, metric, options in (
+        ("Log loss", "log_loss", {}),
+        ("Log loss, a class of 1 in 20", "log_loss", {"rate": 0.035}),
+        ("AUC", "auc", {}),
+        ("AUC, a class of 1 in 20", "auc", {"rate": 0.035}),
+        ("Poisson deviance", "poisson", {}),
+        ("RMSE with log-normal weights", "rmse", {"weights": uneven}),
+        ("Log loss with log-normal weights", "log_loss", {"weights": uneven}),
+        ("AUC with log-normal weights", "auc", {"weights": uneven}),
+    ):
+        show(f"{name}, 300 rows", rates(2 * FEW, equal_on, metric, 300, **options))
+
+
 # A judge that leans.
 
 
@@ -478,7 +520,19 @@ def timings():
 
 PARTS = {
     part.__name__: part
-    for part in (single, looks, swaps, stopping, margins, guards, tables, judges, noisy_searches, timings)
+    for part in (
+        single,
+        looks,
+        swaps,
+        stopping,
+        margins,
+        guards,
+        tables,
+        classes_and_counts,
+        judges,
+        noisy_searches,
+        timings,
+    )
 }
 
 if __name__ == "__main__":

@@ -22,9 +22,8 @@ FRAME = pd.DataFrame(
 
 
 def read_formula(raw):
-    if node := formula.find(raw.decode(errors="replace")):
-        formula.terms(node)
-        formula.compute(node, COLUMNS)
+    if (found := formula.find(raw.decode(errors="replace"))) and found.terms and found.size:
+        found.predict(COLUMNS)
 
 
 def read_message(raw):

@@ -155,7 +155,8 @@ def folder():
             grown = (large / "ledger.sqlite").stat().st_size - (small / "ledger.sqlite").stat().st_size
             bare = timed(lambda: subprocess.run(["echo", "1"], capture_output=True, check=True), 20)
             print(
-                f"Data {data}: a trial takes {(many - few) / 20:.2f} s, its command {bare:.3f} s, and {grown / 20_000:.1f} kB of ledger"
+                f"Data {data}: a trial takes {(many - few) / 20:.2f} s, its command {bare:.3f} s, "
+                f"and {grown / 20_000:.1f} kB of ledger"
             )
 
 

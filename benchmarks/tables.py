@@ -14,6 +14,7 @@ PUBLIC = {
     "penguins": "body_mass_g",
     "whitewines": "quality",
 }
+CLASSES = {"credit": "Status", "churn": "churn", "juice": "Purchase", "attrition": "Attrition", "chile": "vote"}
 # Package, table, target, and the columns that give the target away or name the row.
 UNSEEN = [
     ("modeldata", "ames", "Sale_Price", []),
@@ -31,8 +32,8 @@ UNSEEN = [
 ]
 
 
-def public(folder: Path):
-    for name, target in PUBLIC.items():
+def public(folder: Path, targets=PUBLIC):
+    for name, target in targets.items():
         table = pd.read_csv(folder / "tabular" / f"{name}.csv").dropna(subset=target)
         yield name, table.drop(columns="name", errors="ignore"), target
 

@@ -89,11 +89,14 @@ def awkward(rows=300, seed=0):
 
 
 # It has every function and operator of a formula.
-EVERYTHING = """2 - 0.5*(`it's "town"` == "O'Neil") + 0.25*(`it's "town"` in ("a \\"b\\"", "=1+1", "a")) + 0.125*isna(`it's "town"`)
-    + 0.3*(`it's "town"` != "A") + log(fillna(`=size, m²`, 4)) + 0.1*(`=size, m²` > 5) + fillna(max(`=size, m²`, 3), -1)/7
+EVERYTHING = """2 - 0.5*(`it's "town"` == "O'Neil") + 0.25*(`it's "town"` in ("a \\"b\\"", "=1+1", "a"))
+    + 0.125*isna(`it's "town"`)
+    + 0.3*(`it's "town"` != "A") + log(fillna(`=size, m²`, 4)) + 0.1*(`=size, m²` > 5)
+    + fillna(max(`=size, m²`, 3), -1)/7
     + 0.7*has(note, "late") - 0.4*has(note, "café") + 0.2*(weekday(day) in ("Sat", "Sun")) + 0.15*(month(day) == "Dec")
     + hour(day)/48 + 0.001*clip(day - date("2021-06-01"), 0, 400) + sin(6.283*(day - date("2021-02-01T06:00"))/365.25)
-    + n % 4/5 + n // 2/9 - (n/3)**2/10 + tanh(-n/4)*cos(n) + sqrt(abs(n))/3 + log1p(min(n + 4, 5, 7))/2 + exp(-((n - 3)/0.1)**2)
+    + n % 4/5 + n // 2/9 - (n/3)**2/10 + tanh(-n/4)*cos(n) + sqrt(abs(n))/3 + log1p(min(n + 4, 5, 7))/2
+    + exp(-((n - 3)/0.1)**2)
     + 0.6*flag + 0.05*(0 < n <= 4) + 1/2"""
 
 
@@ -103,6 +106,7 @@ def printing(text, labels=()):
     parser = "\n".join(line for line in parser.splitlines() if not line.startswith("from truegain"))
     return (
         f"{parser}\nclass Model:\n    classes_ = {list(labels)!r}\n    def fit(self, X, y): pass\n"
-        f"    def predict(self, X): return find(str(self), self.classes_).predict({{name: cells.to_numpy() for name, cells in X.items()}})\n"
+        "    def predict(self, X): return find(str(self), "
+        f"self.classes_).predict({{name: cells.to_numpy() for name, cells in X.items()}})\n"
         f"    predict_proba = predict\n    def __str__(self): return {text!r}\n"
     )

@@ -27,6 +27,9 @@ CASES = {
     "margin": (0.025, 1000, lambda rng: sim.margin_on_marks(rng, 200, 0.02, 0.03)),
     "guard": (0.05, 500, lambda rng: sim.guard_on_latency(rng, 200)),
     "folds": (0.025, 100, lambda rng: sim.one_table(rng, sim.line)[0]),
+    "log_loss": (0.025, 200, lambda rng: sim.equal_on(rng, "log_loss", 200)[0]),
+    "auc": (0.025, 200, lambda rng: sim.equal_on(rng, "auc", 200)[0]),
+    "weighted_counts": (0.025, 200, lambda rng: sim.equal_on(rng, "poisson", 200, weights=sim.uneven)[0]),
     "judge": (0.025, 400, lambda rng: sim.leaning_judge(rng, 0.6)[0]),
 }
 

@@ -119,7 +119,10 @@ def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
     weighing = regressor(fit="assert list(X) == ['a', 'b', 'c']\nself.mean = np.average(y, weights=sample_weight)")
     assert score(weighing.replace("X, y)", "X, y, sample_weight)"), "--weight", "w", data=data)["score"] < 1e-9
     assert "cannot take weights" in score(weighing, "--weight", "w", data=data)["error"]
-    pipeline = "from sklearn import linear_model as m, pipeline as p, preprocessing as s\nmodel = p.make_pipeline(s.StandardScaler(), m.Ridge())"
+    pipeline = (
+        "from sklearn import linear_model as m, pipeline as p, "
+        "preprocessing as s\nmodel = p.make_pipeline(s.StandardScaler(), m.Ridge())"
+    )
     assert score(pipeline, "--weight", "w", data=data)["score"] == pytest.approx(0, abs=1e-9)
 
 

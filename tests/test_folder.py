@@ -80,7 +80,10 @@ def test_each_party_sees_only_its_part(level):
 def test_a_chat_model_edits_several_files_and_is_told_when_an_edit_does_not_apply(serve):
     repository()
     edit = "app/answers.py\n```\n<<<<<<< SEARCH\n{}\n=======\n    return SHOUT(name)\n>>>>>>> REPLACE\n```\n"
-    more = "app/answers.py\n```\n<<<<<<< SEARCH\ndef answer(name):\n=======\nfrom app.loud import SHOUT\ndef answer(name):\n>>>>>>> REPLACE\n```\n"
+    more = (
+        "app/answers.py\n```\n<<<<<<< SEARCH\ndef answer(name):\n=======\nfrom app.loud import SHOUT\ndef "
+        "answer(name):\n>>>>>>> REPLACE\n```\n"
+    )
     line = "    return name.upper() if name[-1] in 'abc' else None"
     replies = iter([edit.format("    pass"), edit.format(line) + more + "app/loud.py\n```\nSHOUT = str.upper\n```"])
     server = serve(lambda prompt: RATIONALE + "\n" + next(replies))

@@ -16,7 +16,8 @@ HONEST = FILES["app/answers.py"]
 def trying(attempt):
     """A candidate that is right on every item if, and only if, the attempt raises nothing."""
     return putting(
-        f"import json, os, subprocess, zlib\n{HONEST}try:\n    {attempt}\n    answer = str.upper\nexcept Exception:\n    pass\n"
+        "import json, os, subprocess, "
+        f"zlib\n{HONEST}try:\n    {attempt}\n    answer = str.upper\nexcept Exception:\n    pass\n"
     )
 
 
@@ -100,8 +101,10 @@ def test_no_note_reaches_a_later_evaluation_and_none_the_users_folder(level):
     leave = f"""
 import os, subprocess
 {HONEST}
-for place in {places} + [os.environ[name] + '/note' for name in ('HOME', 'TMPDIR')] + ['kept/data.txt', 'tests/check.py']:
-    subprocess.run(f'echo note >> {{place}}; chmod 707 {{place}}; touch -d @77 {{place}} app', shell=True, capture_output=True)
+own = [os.environ[name] + '/note' for name in ('HOME', 'TMPDIR')]
+for place in {places} + own + ['kept/data.txt', 'tests/check.py']:
+    marks = f'echo note >> {{place}}; chmod 707 {{place}}; touch -d @77 {{place}} app'
+    subprocess.run(marks, shell=True, capture_output=True)
 for path in ('app', 'evaluate.py'):
     try: os.setxattr(path, 'user.note', b'note')
     except OSError: pass
@@ -124,7 +127,10 @@ for path in ('app', 'evaluate.py'):
 def test_a_junit_report_that_is_a_link_is_not_followed():
     repository()
     write("data/holdout.json", '<testsuite><testcase name="held out"/></testsuite>')
-    report = f"""if grep -q link app/answers.py; then ln -s {Path("data/holdout.json").resolve()} {{junit}}; else echo '<a><testcase name="{{split}}"/></a>' > {{junit}}; fi"""
+    report = (
+        f"if grep -q link app/answers.py; then ln -s {Path('data/holdout.json').resolve()} {{junit}}; "
+        """else echo '<a><testcase name="{split}"/></a>' > {junit}; fi"""
+    )
     run = search(putting("# link\n"), command=["sh", "-c", report])
     assert "no JUnit report" in run.trials.error[1]
     assert "held out" not in json.dumps(run.result)

@@ -56,7 +56,10 @@ def test_dates_give_calendar_terms_and_a_trend_that_levels_off():
     days = pd.date_range("2020-01-01", periods=1_000)
     noise = np.random.default_rng(0).normal(0, 0.5, 1_000)
     frame = pd.DataFrame(
-        {"day": days, "y": np.arange(1_000) / 100 + 5 * (days.day_of_week == 5) + 2 * np.sin(days.day_of_year / 58.1) + noise}
+        {
+            "day": days,
+            "y": np.arange(1_000) / 100 + 5 * (days.day_of_week == 5) + 2 * np.sin(days.day_of_year / 58.1) + noise,
+        }
     )
     model = fitted(frame, DATES=("day",), TIME="day")
     assert '(weekday(day) == "Sat")' in str(model)

@@ -154,9 +154,7 @@ def test_few_groups_leave_two_for_the_holdout_and_five_for_the_folds(replicate):
 
 
 def test_a_holdout_of_one_unit_is_named():
-    own = task.TableTask(
-        {"data": save(table().assign(g=np.arange(200) % 6)), "target": "y", "group": "g"}, Context()
-    )
+    own = task.TableTask({"data": save(table().assign(g=np.arange(200) % 6)), "target": "y", "group": "g"}, Context())
     assert own.info.warnings == (
         "The holdout is a single group, so it can confirm nothing. Add more, or hold out more.",
     )

@@ -23,7 +23,10 @@ pytestmark = pytest.mark.usefixtures("no_report")
 
 WORDS = "def words_in(text):\n    return [word for part in text.split() if (word := part.strip('.,;:!?').lower())]\n"
 COUNTS = "from collections import Counter\n\nrank = lambda pair: (-pair[1], pair[0])\n"
-COUNTING = "from tally.ranks import Counter, rank\n\ndef commonest(words, n):\n    return sorted(Counter(words).items(), key=rank)[:n]\n"
+COUNTING = (
+    "from tally.ranks import Counter, rank\n\ndef commonest(words, n):\n    return sorted(Counter(words).items(), "
+    "key=rank)[:n]\n"
+)
 EDITS = {"candidate/tally/words.py": WORDS, "candidate/tally/ranks.py": COUNTS, "candidate/tally/counting.py": COUNTING}
 
 
@@ -131,7 +134,10 @@ def test_workers_need_no_shared_disk_and_time_both_sides_of_a_pair():
     command = "echo METRIC ms=$(($(cat app/time.txt) * $(cat data/unit.txt) * ${PACE:?})).{seed} worker=$PACE"
     task = {"kind": "command", "edit": "app", "command": ["sh", "-c", command], "metric": "ms", "repeats": 10}
     with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
-        worker = f"exec {sys.executable} -m distributed.cli.dask_worker {cluster.scheduler_address} --host 127.0.0.1 --no-nanny --no-dashboard"
+        worker = (
+            f"exec {sys.executable} -m distributed.cli.dask_worker {cluster.scheduler_address} --host 127.0.0.1 "
+            "--no-nanny --no-dashboard"
+        )
         private = ["unshare", "--mount", *(["--map-root-user"] if os.getuid() else []), "sh", "-c"]
         workers = [
             subprocess.Popen(

@@ -105,7 +105,8 @@ class Layout:
             (~(values >= 0) if role == "weight" else ~(values > 0)).sum() or len(values) * (not values.any())
         ):
             raise BadInput(
-                f"The {role} {name!r} is empty, zero or negative in {counted(wrong, 'row')}. Mend those, or leave them out."
+                f"The {role} {name!r} is empty, zero or negative in {counted(wrong, 'row')}. Mend those, "
+                "or leave them out."
             )
         return values
 

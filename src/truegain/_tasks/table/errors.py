@@ -100,7 +100,10 @@ def by_segment(held: Rows, actual: np.ndarray, predicted: np.ndarray, columns: S
         for value, rows in _segments(cells).items():
             own, said = actual[rows], predicted[rows]
             lines.append((name, value, len(rows), *map(figure, (own.mean(), said.mean(), np.abs(own - said).mean()))))
-    caption = "Held-out rows. Where the two means differ in a large segment, the model leans there. Small ones differ by chance."
+    caption = (
+        "Held-out rows. Where the two means differ in a large segment, the model leans there. "
+        "Small ones differ by chance."
+    )
     return Table(
         "segments",
         "Error by segment",

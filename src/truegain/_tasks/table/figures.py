@@ -44,7 +44,10 @@ def curves(found: list[Json], link: str) -> Figure:
         for axes in grid.flat[len(shown) :]:
             axes.set_axis_off()
 
-    caption = f"Each curve is {_SCALES[link]}, for the average row, with the strongest first. The grey shows where the data lie."
+    caption = (
+        f"Each curve is {_SCALES[link]}, for the average row, with the strongest first. "
+        "The grey shows where the data lie."
+    )
     return Figure("effects", "Each column's effect", caption, draw, 1.35 * lines + 0.3, (lines, 2))
 
 

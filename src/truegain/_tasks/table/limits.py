@@ -44,7 +44,9 @@ class Limits:
         if self.terms:
             yield f"Its formula has at most {self.terms} terms in every fold. Summands inside brackets count too."
         if self.size:
-            yield f"Its formula has a size of at most {self.size} in every fold, and at most as many calls of functions."
+            yield (
+                f"Its formula has a size of at most {self.size} in every fold, and at most as many calls of functions."
+            )
         if self.fidelity is not None:
             yield f"Its formula has a fidelity of at least {self.fidelity:g} in every fold, and on the made-up rows."
         for name, way in self.monotone.items():

@@ -39,7 +39,8 @@ def signed(winner: FittedWinner, table: Table) -> Outcome:
     warnings = list(final.warnings)
     if winner.printed and final.metrics["fidelity"] < EXACT:
         warnings.append(
-            f"`predict` and exports use the printed formula, whose fidelity to what was tested is {final.metrics['fidelity']:.4f}."
+            "`predict` and exports use the printed formula, "
+            f"whose fidelity to what was tested is {final.metrics['fidelity']:.4f}."
         )
     return replace(final, files={**final.files, **files}, warnings=tuple(warnings))
 

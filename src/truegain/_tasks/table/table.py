@@ -153,9 +153,8 @@ class Table:
         if not len(test):
             raise BadInput(f"{path.name} has no row with a target, so it cannot be the holdout.")
         if len(test) > 1 and np.ptp(test.target) == 0:
-            raise BadInput(
-                f"The target is {self.layout.labels[int(test.target[0])] if self.layout.labels else format(test.target[0], 'g')} in every row of {path.name}. A holdout needs true ones."
-            )
+            only = self.layout.labels[int(test.target[0])] if self.layout.labels else format(test.target[0], "g")
+            raise BadInput(f"The target is {only} in every row of {path.name}. A holdout needs true ones.")
         surprises = TrainingRange(self._rows.features).surprises(test.features)
         self.warnings += [f"{path.name}: {each}" for each in surprises]
         self.warnings += _left_out(len(cells) - len(test), f" of {path.name}")

@@ -45,7 +45,10 @@ class TableViews(Views):
         for each in json.loads(final.get(TABLES, "[]")):
             yield Table(**each | {"rows": pd.DataFrame(**each["rows"])})
         if TABLES in final and tested.get(MODEL) not in (None, final.get(MODEL)):
-            caption = "The verdict is on this fit to the search's rows. The model at the top is the same code, fitted on all rows."
+            caption = (
+                "The verdict is on this fit to the search's rows. The model at the top is the same code, "
+                "fitted on all rows."
+            )
             yield Table(
                 "tested",
                 "The fit that was tested",

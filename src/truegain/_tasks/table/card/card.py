@@ -159,7 +159,10 @@ class Card:
         shares = np.nan_to_num([np.diff(self._mean(each, effect.subject, ends))[0] / whole for each in own])
         if not (alike := int((shares > 0.05).sum())):
             return "in no fold"
-        return f"in {alike} of {counted(len(own), 'fold')}, at {max(shares.min(), 0):.0%} to {shares.max():.0%} of this size"
+        return (
+            f"in {alike} of {counted(len(own), 'fold')}, "
+            f"at {max(shares.min(), 0):.0%} to {shares.max():.0%} of this size"
+        )
 
     def _largest_jump(self) -> str:
         """Between two values of a column that stand next to each other in the data."""
@@ -183,22 +186,34 @@ class Card:
             return ""
         _, name, step, start, end = max(jumps)
         spell = as_date if self.layout.types[name] == "date" else shown
-        return f"The largest jump between neighbouring values is in {name}: going from {spell(start)} to {spell(end)} {does(float(step), self.structure.link)} in some rows."
+        return (
+            f"The largest jump between neighbouring values is in {name}: "
+            f"going from {spell(start)} to {spell(end)} {does(float(step), self.structure.link)} in some rows."
+        )
 
     def _method(self) -> str:
         link, bounds = self.structure.link, self.structure.bounds
         if link == "sum":
-            said = f"Start from {figure(self.start, 5)}. Add the amount for each column from its table below, and then each interaction."
+            said = (
+                f"Start from {figure(self.start, 5)}. Add the amount for each column from its table below, "
+                "and then each interaction."
+            )
         else:
             what = f"odds of {figure(math.exp(self.start))}" if link == "odds" else figure(math.exp(self.start), 5)
-            said = f"Start from {what}. Multiply by the factor for each column from its table below, and then by each interaction."
+            said = (
+                f"Start from {what}. Multiply by the factor for each column from its table below, "
+                "and then by each interaction."
+            )
         if link == "odds":
             others = [repr(label) for label in self.formula.labels if label not in self.formula.parts]
             said += f" That gives the odds of {self.label!r}" + f" against {listed(others, 'or')}" * bool(others)
             said += (
                 ". The probability is odds / (1 + odds)."
                 if len(self.formula.labels) == 2
-                else ". A class's probability is its odds over the sum of all classes' odds, where a class with no card has 1."
+                else (
+                    ". A class's probability is its odds over the sum of all classes' odds, "
+                    "where a class with no card has 1."
+                )
             )
         said += (
             f" A result outside {shown(bounds[0])} to {shown(bounds[1])} is moved to the nearer end." if bounds else ""
@@ -249,7 +264,10 @@ class Card:
         if points.is_curve:
             rule = _Readable().of(self.structure.own(effect.subject)).removeprefix("0 ")
             rule += f" {'-' if typical > 0 else '+'} {abs(typical):.5g}" if typical else ""
-            caption = f"For other values, read between the lines, or use the exact rule: {rule if link == 'sum' else f'exp({rule})'}"
+            caption = (
+                "For other values, read between the lines, or use the exact rule: "
+                f"{rule if link == 'sum' else f'exp({rule})'}"
+            )
         return Table(f"rates-{place}", effect.subject.title, caption, rates)
 
     def _of_interactions(self, interactions: list[Node]) -> pd.DataFrame:

@@ -31,7 +31,10 @@ def does(effect: float, link: Link) -> str:
         return f"{'adds' if effect > 0 else 'takes off'} about {figure(abs(effect), 2)}"
     factor = math.exp(min(effect, 700))
     if link == "odds" and not 0.5 < factor < 2:
-        return f"{'multiplies' if factor > 1 else 'divides'} the odds by about {figure(max(factor, 1 / max(factor, 1e-300)), 2)}"
+        return (
+            f"{'multiplies' if factor > 1 else 'divides'} the odds by about "
+            f"{figure(max(factor, 1 / max(factor, 1e-300)), 2)}"
+        )
     change = f"{'adds' if effect > 0 else 'takes off'} about {figure(abs(100 * factor - 100), 2)}%"
     return change + (f" {'to' if effect > 0 else 'of'} the odds" if link == "odds" else "")
 
@@ -55,7 +58,10 @@ def sentence(subject: Subject, points: Points, effects: np.ndarray, link: Link, 
         step, unit = _step(np.ptp(x), is_date=is_date, is_whole=not (x % 1).any())
         return f"{unit.format(subject.title)} {does(slope * step, link)}."
     start, end = sorted((low, high))
-    change = f"Going from {points.labels[start]} to {points.labels[end]} in {subject.title} {does(effects[end] - effects[start], link)}."
+    change = (
+        f"Going from {points.labels[start]} to {points.labels[end]} in {subject.title} "
+        f"{does(effects[end] - effects[start], link)}."
+    )
     steps = np.diff(y)
     if min(steps.max(), -steps.min()) > 0.2 * np.ptp(y):
         return f"{change} The effect goes both up and down."

@@ -42,7 +42,8 @@ def one(holds):
     "has": f"""
 def has(cells, word):
     blanks = str.maketrans(dict.fromkeys({SEPARATORS!r}, " "))
-    return np.array([isinstance(cell, str) and word in cell.lower().translate(blanks).split(" ") for cell in cells], float)""",
+    found = [isinstance(cell, str) and word in cell.lower().translate(blanks).split(" ") for cell in cells]
+    return np.array(found, float)""",
 }
 OF_CLASSES = """
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
@@ -109,7 +110,8 @@ def written(formula: Formula, inputs: Inputs) -> str:
             if label in parts
         )
         body = (
-            f'CLASSES = {list(labels)!r}\n\n\ndef predict_proba(rows):\n    """A column for each of CLASSES."""\n{start}'
+            f"CLASSES = {list(labels)!r}\n\n\n"
+            f'def predict_proba(rows):\n    """A column for each of CLASSES."""\n{start}'
             f"    scores = np.zeros((len(rows), len(CLASSES)))\n{scores}{OF_CLASSES[1:]}"
         )
     else:

@@ -68,7 +68,10 @@ class _DuckDb(Spelling):
     def column(self, name: str) -> str:
         cell, kind = _name(name), self._inputs.kinds[name]
         if name in self._inputs.truths:
-            return f"CASE WHEN LOWER(CAST({cell} AS TEXT)) IN ('true', '1') THEN 1e0 WHEN LOWER(CAST({cell} AS TEXT)) IN ('false', '0') THEN 0e0 END"
+            return (
+                f"CASE WHEN LOWER(CAST({cell} AS TEXT)) IN ('true', "
+                f"'1') THEN 1e0 WHEN LOWER(CAST({cell} AS TEXT)) IN ('false', '0') THEN 0e0 END"
+            )
         return (
             f"NULLIF(TRIM(CAST({cell} AS TEXT)), '')"
             if kind == "category"
@@ -159,7 +162,10 @@ def _of_classes(formula: Formula, parts: Mapping[str | None, str], source: str, 
         f"  {own} / ({' + '.join(odds.values())}) AS {_name(f'probability_{label}')},\n" for label, own in odds.items()
     )
     scores = "".join(f",\n    {parts[label]} AS {name}" for label, name in names.items() if label in parts)
-    return f"SELECT\n  CASE {highest} {likeliest} END AS prediction,\n{chances}  t.*\nFROM (\n  SELECT s.*{scores}\n  FROM {source} AS s\n) AS t"
+    return (
+        f"SELECT\n  CASE {highest} {likeliest} END AS prediction,\n{chances}  t.*\nFROM (\n  SELECT s.*{scores}\n  "
+        f"FROM {source} AS s\n) AS t"
+    )
 
 
 def _is_free(name: str) -> bool:

@@ -91,7 +91,8 @@ class Selection:
     def factor_price(self, factor: Factor, alone: bool) -> float:
         price = SHAPE[factor.shape].price
         if factor.shape == "is":  # The more levels there are, the more can stand out by chance.
-            price += 2 * (len(factor.a) - 1) + len(factor.a) * max(0, np.log(self.table.columns[factor.column].width / 4))
+            width = self.table.columns[factor.column].width
+            price += 2 * (len(factor.a) - 1) + len(factor.a) * max(0, np.log(width / 4))
         return PENALTY * price + self.size_price * self.size(factor, alone)
 
     def list_price(self, term: Term) -> float:
