@@ -87,7 +87,7 @@ def riders(data):
 
 
 def portfolio(data):
-    frame, rate = tabular.portfolio(60_000, seed=1)
+    frame, rate = tabular.portfolio(100_000, seed=1)
     misses = (search(frame, "claims", exposure="years").predict(frame) / frame.years / rate - 1).abs()
     print(f"portfolio: rates miss by {misses.mean():.1%} on average, and by {misses.max():.1%} at most")
 

@@ -82,7 +82,7 @@ def test_what_is_no_table_is_refused():
 
 @pytest.mark.parametrize(
     ("module", "name", "now"),
-    [("truegain._api.estimator", "Winner", "Winner"), ("truegain._tasks.table.seen", "Seen", "TrainingRange")],
+    [("truegain._api.estimator", "Winner", "Winner"), ("truegain._tasks.regression.seen", "Seen", "TrainingRange")],
 )
 def test_the_classes_in_a_released_estimators_pickle_are_found(module, name, now):
     assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == now

@@ -12,6 +12,9 @@ from sklearn.base import clone, is_classifier
 import truegain
 from kit import cli, cli_json, refusal, regressor, save, score, table, write
 from tabular import classes, formula_model, portfolio
+from truegain._context import Context
+from truegain._core.records import Split
+from truegain._plan.setup import build_task
 from truegain._tasks.table.data import Rows
 from truegain._tasks.table.metrics import SCORINGS
 from truegain._tasks.table.splits import folds
@@ -156,3 +159,35 @@ def test_separable_classes_give_finite_log_odds():
     model = formula_model(has_classes=True).fit(frame[["a", "b"]], frame.y)
     assert np.isfinite(model.predict_proba(frame)).all()
     assert (model.predict(frame) == frame.y).mean() > 0.97
+
+
+def few_values(rows=2_000, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"deck": rng.choice(list("abcd"), rows), "age": rng.integers(1, 9, rows)})
+    return frame.assign(y=np.where(rng.random(rows) < 0.1 + frame.age / 16, "yes", "no"))
+
+
+def sides(frame):
+    return build_task({"data": save(frame), "target": "y"}, Context(rules=2))._sides(Split())
+
+
+def test_rows_that_are_alike_by_chance_are_split_one_by_one():
+    searched, held = sides(few_values())
+    assert len(set(held.keys)) == len(held)
+    assert len(set(held.hashes) & set(searched.hashes)) > 55  # of 64 kinds
+    assert sorted(sides(few_values()[::-1])[1].hashes) == sorted(held.hashes)
+
+
+def test_such_a_table_saved_twice_still_counts_each_row_once():
+    held = sides(pd.concat([few_values()] * 2))[1]
+    assert len(set(held.keys)) == len(held) / 2
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [classes(1_000), few_values().assign(y=np.random.default_rng(0).normal(size=2_000))],
+    ids=["few targets", "few features"],
+)
+def test_copies_stay_on_one_side(frame):
+    searched, held = sides(pd.concat([frame, frame[::5]]))
+    assert not set(held.hashes) & set(searched.hashes)

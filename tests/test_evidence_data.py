@@ -16,6 +16,7 @@ from truegain._tasks.harness import v1 as harness_v1
 from truegain._tasks.harness.cues import read_cues
 from truegain._tasks.harness.task import HarnessTask
 from truegain._tasks.table import v1 as regression_v1
+from truegain._tasks.table.data import Layout, Rows
 from truegain._tasks.table.diagnosis import read_diagnosis
 from truegain._tasks.table.residuals import diagnose
 from truegain._tasks.table.task import TableTask
@@ -31,7 +32,8 @@ def trial_with(evidence, **files):
 def test_the_residuals_data_is_what_their_text_says(seed):
     frame = table(seed=seed)
     features = frame[["a", "b"]].assign(**{"odd name": np.where(frame.c > 0, "up", "down").astype(object)})
-    trial = trial_with([diagnose(features, frame.y.to_numpy() ** 3, frame.b.abs().to_numpy())])
+    rows = Rows(features, frame.y.to_numpy() ** 3, frame.index.to_numpy())
+    trial = trial_with([diagnose(rows, frame.b.abs().to_numpy(), Layout("y", {}))])
     assert read_diagnosis(trial).findings
     assert read_diagnosis(trial) == regression_v1.read_diagnosis(trial)
 

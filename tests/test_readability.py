@@ -37,12 +37,12 @@ def computing(prompt):
     """A scripted reader that works each question out from the printed formula."""
     if not (quoted := re.search(r'^".*"$', prompt, re.MULTILINE)):
         return "Answer: 0"
-    node, question = formula.find(json.loads(quoted[0])), prompt.split("\n\n")[-2]
+    printed, question = formula.find(json.loads(quoted[0])), prompt.split("\n\n")[-2]
     rows = [{k: float(v) for k, v in re.findall(r"(\w+) = ([^,}]+)", row)} for row in re.findall(r"{.*?}", question)]
 
     def at(name=None, value=None, row=0):
         cells = rows[row] | ({name: float(value)} if name else {})
-        return formula.compute(node, {k: np.array([v]) for k, v in cells.items()})[0]
+        return printed.predict({k: np.array([v]) for k, v in cells.items()})[0]
 
     changes = {x: at(x, b) - at(x, a) for x, a, b in re.findall(r"(\w+) from (\S+) to (-?[\d.]*\d)", question)}
     if "Name the feature" in question:
@@ -73,9 +73,9 @@ def quiz(source, server):
     ],
 )
 def test_formulas_follow_python(text, values, terms):
-    node = formula.find(text)
-    np.testing.assert_allclose(formula.compute(node, COLUMNS), values)
-    assert formula.terms(node) == terms
+    found = formula.find(text)
+    np.testing.assert_allclose(found.predict(COLUMNS), values)
+    assert found.terms == terms
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_formulas_follow_python(text, values, terms):
 )
 def test_code_and_monsters_are_refused(text):
     with pytest.raises(formula.BadFormula):
-        formula.compute(formula.find(f"y = {text}"), COLUMNS)
+        formula.find(f"y = {text}").predict(COLUMNS)
 
 
 PIECES = [
@@ -119,8 +119,8 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=25))
 def test_any_text_gives_a_value_for_each_row_or_a_refusal(pieces):
     with contextlib.suppress(formula.BadFormula):
-        node = formula.find("y = " + "".join(pieces))
-        assert node is None or formula.compute(node, COLUMNS).shape == (3,)
+        found = formula.find("y = " + "".join(pieces))
+        assert found is None or found.predict(COLUMNS).shape == (3,)
 
 
 def test_an_honest_model_is_faithful_and_a_huge_text_is_not_read():
@@ -150,7 +150,7 @@ MODELS = {
 @pytest.mark.slow
 def test_only_a_reader_that_computes_passes(printed, serve):
     source = regressor(predict=f"return {MODELS[printed]}", printed=repr(printed))
-    mean = pd.Series(formula.compute(formula.find(printed), {k: v.to_numpy() for k, v in table().items()})).mean()
+    mean = pd.Series(formula.find(printed).predict({k: v.to_numpy() for k, v in table().items()})).mean()
     found = quiz(source, serve(computing))["metrics"]
     assert found["quiz"] > 0.95 and found["quiz_without_text"] < 0.3
     for lazy in (f"Answer: {mean}", "Answer: a"):
@@ -182,8 +182,10 @@ def test_the_user_chooses_from_the_front_before_the_holdout_is_opened():
         "search", save(frame), "--target", "y", "--out", "run", "--budget", 3, "--choose", "--max-terms", 4
     )
     assert not waiting["finished"] and waiting["best"]["holdout"] is None
-    sizes = [each["cost"] for each in waiting["front"]]
-    assert len(sizes) > 1 and sizes == sorted(sizes, reverse=True) and sizes[0] <= 4
+    sizes = [each["size"] for each in waiting["front"]]
+    assert len(sizes) > 1
+    assert sizes == sorted(sizes, reverse=True)
+    assert max(each["cost"] for each in waiting["front"]) <= 4
     found = cli_json("choose", "run", waiting["front"][-1]["trial"])
     assert found["finished"] and found["winner"] == waiting["front"][-1]["trial"]
     assert cli_json("verify", "run")["ok"]

@@ -126,7 +126,7 @@ def test_only_changing_the_random_state_confirms_nothing(serve):
     ("frame", "flags", "cause"),
     [
         (table(), ("--target", "Yy"), "Did you mean 'y'"),
-        (table().assign(y="high"), (), "holds text"),
+        (table().assign(y="high"), (), "constant"),
         (table().assign(y=2), (), "constant"),
         (table(5), (), "Too few rows"),
         (table(0), (), "no rows"),
@@ -188,7 +188,8 @@ def test_the_verdict_counts_its_units_and_few_are_warned_of(flag, values, units,
 def test_the_summary_says_what_the_formula_was_fitted_on_and_how_it_reads():
     save(table())
     said = cli(*SEARCH, "--cache", "nowhere")
-    assert "fitted again on all labelled rows:\ny =" in said.stdout and "fidelity 1" in said.stdout
+    assert "fitted again on all labelled rows. The verdict is on its fit without the held-out ones:\ny =" in said.stdout
+    assert "fidelity 1" in said.stdout
     assert "nowhere holds no cached replies" in said.stderr
 
 
@@ -250,8 +251,8 @@ def test_residuals_point_at_what_is_missing():
     assert "b" in by_feature.split("explains")[0][8:] and "interaction: (a" in by_pair and "*(c" in by_pair
 
 
-def test_a_formula_does_not_blow_up_outside_the_training_range():
-    save(table())
+def test_a_formula_that_is_no_plain_law_does_not_blow_up_outside_the_training_range():
+    save(table().assign(y=lambda rows: rows.y + 2 * (rows.c > 0.5)))
     cli(*SEARCH)
     far = cli_json("predict", "run", save(table(5)[["a", "b", "c"]] * 1e9, "far.csv"))
     assert max(map(abs, far["prediction"])) < 20

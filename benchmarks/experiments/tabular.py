@@ -1,18 +1,15 @@
 """Experiments through the regression task, whose baseline is Ridge."""
 
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from experiments.kinds import KINDS, Attempt, Kind, Plain, bare_test, kind, search
 from truegain._sandbox.inside.driver import Host
-from truegain._tasks import regression
-from truegain._tasks.table import splits, v1
+from truegain._tasks.table import candidates, splits, v1
 
-SHIPPED = Path(regression.__file__).parent / "candidates"
-RIDGE, ADDITIVE = ((SHIPPED / name).read_text() for name in ("ridge.py", "additive.py"))
+RIDGE, ADDITIVE = (candidates.for_numbers()[name] for name in ("ridge", "additive"))
 # It can only gain where a row's neighbours give its target away.
 NEIGHBOURS = """
 import numpy as np

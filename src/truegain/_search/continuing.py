@@ -55,7 +55,10 @@ def check_same_task(earlier: History, plan: Plan, context: Context, setups: Setu
     old |= earlier.plan.model_dump(include=_BEAR_ON_TRIALS)
     new |= plan.model_dump(include=_BEAR_ON_TRIALS)
     differences = list(changes(old, new, frozen, shared))
-    if setup.start.hash != search.trials[0].candidate:
+    start = earlier.store.candidate(search.trials[0].candidate, search.info).text
+    # A later release may word a shipped candidate otherwise. The run goes on with the text that it began with.
+    shipped = [setup.task.info.candidates.get(name) for name, text in search.info.candidates.items() if text == start]
+    if setup.start.text not in (start, *shipped):
         differences.append("the starting candidate is another")
     if differences:
         raise BadInput(

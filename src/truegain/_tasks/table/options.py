@@ -11,11 +11,15 @@ OF_NUMBERS = ("rmse", "mae", "poisson")
 SIZE_OF_A_TERM = 12  # that `max_terms` allows, on average
 
 
+def _as_label(value: object) -> object:
+    return str(value) if isinstance(value, int | float) else value
+
+
 class TableOptions(Options):
     data: OneOrMore[str] = Field(default_factory=list)
     generate: int | None = Field(None, ge=50, le=1_000_000)  # rows of a fresh table for each replicate
     target: str | None = None
-    positive: Annotated[str, BeforeValidator(str)] | None = None  # of two classes
+    positive: Annotated[str, BeforeValidator(_as_label)] | None = None  # of two classes
     drop: OneOrMore[str] = Field(default_factory=list)
     weight: str | None = None
     exposure: str | None = None

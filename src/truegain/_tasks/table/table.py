@@ -13,7 +13,7 @@ from truegain._core.hashing import seed_from
 from truegain._core.items import SLICE
 from truegain._errors import BadInput
 from truegain._tables import as_text, column
-from truegain._tasks.table import diagnostics, fingerprints, holdout, splits, twins, v1
+from truegain._tasks.table import diagnostics, fingerprints, holdout, repeats, splits, twins, v1
 from truegain._tasks.table.data import Layout, Rows, check_enough, read_data, typed_throughout
 from truegain._tasks.table.describe import ID_NAME
 from truegain._tasks.table.generated import generate
@@ -38,11 +38,11 @@ class Table:
         self._cells = self.layout.labelled(typed_throughout(paths, cells, self._rules) if options.drop else cells)
         self.warnings = list(_left_out(len(cells) - len(self._rows)))
         self._test: Rows | None = None
-        self._is_all_held = False
+        self._is_all_held = self._has_honest_repeats = False
         if options.test:
             self._read_test(context.data(options.test))
         else:
-            self._rows = self._with_twins_joined(self._rows)
+            self._rows = self._in_units(self._rows)
 
     def sides(self, replicate: int, seed: int) -> tuple[Rows, Rows]:
         """The search's rows and the holdout's."""
@@ -122,13 +122,16 @@ class Table:
     def _lots(self) -> np.ndarray:
         if self.layout.group:
             return fingerprints.of_cells(self._cells[self.layout.group])
-        return holdout.lots(fingerprints.of_columns(self._cells), self._rows.keys)
+        parts = fingerprints.of_columns(self._cells)
+        if self._has_honest_repeats:  # each draws its own lot
+            parts[""] = repeats.ordinals(fingerprints.of_rows(parts, len(self._cells)))
+        return holdout.lots(parts, self._rows.keys)
 
     @cached_property
     def _twins(self) -> twins.Twins | None:
         return twins.find(self._rows)
 
-    def _with_twins_joined(self, rows: Rows) -> Rows:
+    def _in_units(self, rows: Rows) -> Rows:
         """Units that the user named stand. So do a score's folds, which are those of other tools."""
         options = self._options
         if self._rules == 1 or options.group or options.time or options.generate:
@@ -137,7 +140,9 @@ class Table:
             return rows
         found = self._twins if rows is self._rows else twins.find(rows)
         if not found or not found.are_copies:
-            return rows
+            own = repeats.units(rows)
+            self._has_honest_repeats = own is not None
+            return rows if own is None else replace(rows, keys=own)
         self.warnings.append(
             f"Near-twins count as one: {counted(found.rows, 'row')} {found.likeness} as another row, and almost "
             f"its target. So the {len(rows):,} rows are {counted(found.sets.max() + 1, 'unit')}."
@@ -158,7 +163,7 @@ class Table:
         surprises = TrainingRange(self._rows.features).surprises(test.features)
         self.warnings += [f"{path.name}: {each}" for each in surprises]
         self.warnings += _left_out(len(cells) - len(test), f" of {path.name}")
-        keys, test_keys = np.split(self._with_twins_joined(self._rows + test).keys, [len(self._rows)])
+        keys, test_keys = np.split(self._in_units(self._rows + test).keys, [len(self._rows)])
         self._rows, self._test = replace(self._rows, keys=keys), replace(test, keys=test_keys)
         self._test_cells = self.layout.labelled(cells)
         self._leave_out_shared(self._test, path.name)

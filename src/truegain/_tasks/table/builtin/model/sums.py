@@ -8,7 +8,7 @@ import pandas as pd
 
 from .columns import Table, describe
 from .selection import BASE_PRICE, Selection
-from .settings import DATES, MAX_SIZE, MAX_TERMS, MONOTONE, SEED
+from .settings import MAX_SIZE, MAX_TERMS, MONOTONE, SEED
 from .terms import Term, number, rounded, size_of
 
 
@@ -36,7 +36,7 @@ class Rows(NamedTuple):
         )
 
     def table(self, targets: np.ndarray) -> Table:
-        if missing := [name for name in (*DATES, *MONOTONE) if name not in self.X]:
+        if missing := [name for name in MONOTONE if name not in self.X]:
             raise ValueError(f"The settings name the column {missing[0]!r}, which the table lacks.")
         return Table(describe(self.X, targets), self.X)
 
