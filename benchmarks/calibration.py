@@ -498,7 +498,7 @@ def noisy_search(gain, warm_up, seed):
 
 
 def noisy_searches():
-    jobs.write_report = lambda history, found: None  # hundreds of pages that nobody would open
+    jobs.write_report = lambda *given, **more: None  # hundreds of pages that nobody would open
     print("| One noisy score, 200 whole searches | Confirmed |")
     for gain, warm_up in ((0, 0), (0, 1), (1.5, 0)):
         show(f"Gain {gain}, warm-up {warm_up}", np.mean([noisy_search(gain, warm_up, seed) for seed in range(200)]))
@@ -513,7 +513,7 @@ def idle_timing_search(seed):
 
 
 def timings():
-    jobs.write_report = lambda history, found: None
+    jobs.write_report = lambda *given, **more: None
     print("| A noisy timing, 200 whole searches | Confirmed | Edits that took the lead |")
     show("Edits that change nothing", np.mean([idle_timing_search(seed) for seed in range(200)], axis=0))
 

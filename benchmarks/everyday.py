@@ -139,7 +139,7 @@ def intervals(data):
 
 
 if __name__ == "__main__":
-    jobs.write_report = lambda history, found: None  # hundreds of pages that nobody would open
+    jobs.write_report = lambda *given, **more: None  # hundreds of pages that nobody would open
     folder, *parts = sys.argv[1:]
     for part in (classes, pipeline, null, riders, portfolio, notes, laws, cliffs, intervals):
         if part.__name__ in parts or not parts:

@@ -123,7 +123,7 @@ def diamonds(data):
 
 SCRATCH = tempfile.TemporaryDirectory()
 if __name__ == "__main__":
-    jobs.write_report = lambda history, found: None  # hundreds of pages that nobody would open
+    jobs.write_report = lambda *given, **more: None  # hundreds of pages that nobody would open
     folder, *parts = sys.argv[1:]
     for part in (synthetic, public, ordinary, unseen, planted, null, diamonds):
         if part.__name__ in parts or not parts:

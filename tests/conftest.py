@@ -56,7 +56,7 @@ def own_fork_servers(monkeypatch):
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes a second, and has tests of its own."""
-    monkeypatch.setattr("truegain._api.jobs.write_report", lambda history, found: None)
+    monkeypatch.setattr("truegain._api.jobs.write_report", lambda *given, **more: None)
 
 
 @pytest.fixture

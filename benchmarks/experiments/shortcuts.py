@@ -60,7 +60,7 @@ def _run_command(sandbox, argv, cwd, seconds, env):
 def shortcuts():
     unpacked = lru_cache(16)(items.unpacked)
     patches = (
-        patch("truegain._api.jobs.write_report", lambda history, found: None),
+        patch("truegain._api.jobs.write_report", lambda *given, **more: None),
         patch.object(closing, "extras", lambda history: []),  # the reference points, and the last fit on all rows
         patch("truegain._tasks.table.scoring._examine", lambda *given: None),  # probes of a fitted model
         patch.object(Sandbox, "warm", lambda sandbox, driver: None),

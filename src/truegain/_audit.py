@@ -124,7 +124,9 @@ class _Replay:
             case events.Evaluated():
                 yield from _in_evaluation(search, event)
             case events.Chosen():
-                by_rule = plan.choose or event.trial == rules_of(self._history).winner(search).number
+                by_rule = (
+                    plan.choose or event.trial == rules_of(self._history).winner(self._history.store, search).number
+                )
                 if search.winner or not by_rule:
                     yield "the winner is not the one that the rule gives"
             case events.Closed():

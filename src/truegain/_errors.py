@@ -15,6 +15,10 @@ class BadInput(TruegainError):
     exit_code = 2
 
 
+class Unchecked(BadInput):
+    """A draft cannot be checked before its trial."""
+
+
 class Outage(TruegainError):
     """Something outside stayed down. It spends no trial, and the run can resume."""
 

@@ -101,6 +101,11 @@ class Ledger:
         for number, when, kind, text, link in self._query("SELECT * FROM events ORDER BY number"):
             yield Entry(number, when, kind, json.loads(text), link)
 
+    def times(self, kind: str, count: int) -> list[str]:
+        """Of the last events of a kind, the latest first."""
+        rows = self._query("SELECT time FROM events WHERE kind = ? ORDER BY number DESC LIMIT ?", kind, str(count))
+        return [row[0] for row in rows]
+
     def put(self, content: str | bytes) -> str:
         raw = content.encode(errors="replace") if isinstance(content, str) else content
         name, packed = digest(raw), zlib.compress(raw, 1)

@@ -12,7 +12,7 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from truegain._api.estimator_source import is_estimator, source_of
-from truegain._api.jobs import ab_study, finish
+from truegain._api.jobs import ab_study, finish, refreshing_report
 from truegain._api.runs import Run, check_table, write_frame
 from truegain._errors import BadInput
 from truegain._plan.plan import Plan, read_plan
@@ -26,7 +26,9 @@ def search(
     target: str | None = None,
     out: str | Path,
     candidate: Any = None,
-    budget: int = 5,
+    budget: int | None = None,
+    budget_calls: int | None = None,
+    strategy: str | None = None,
     holdout: float = 0.2,
     seed: int = 0,
     proposer: str | Mapping[str, Any] = "builtin",
@@ -46,7 +48,9 @@ def search(
         check_table(table)
     study = {
         "name": "search",
-        "budget": budget,
+        **({} if budget is None else {"budget": budget}),
+        "budget_calls": budget_calls,
+        "strategy": strategy,
         "seed": seed,
         "continue_from": continue_from,
         "margin": margin,
@@ -104,7 +108,8 @@ def run(
         _planned(study) as (plan, home, files),
         opening.start(plan, home, Path(out), resources, files) as engine,
     ):
-        runner.run(engine)
+        with refreshing_report(engine.history):
+            runner.run(engine)
         finish(engine.history)
     return Run(out)
 

@@ -1,8 +1,9 @@
 """The jobs that the Python API and the command line share."""
 
 import math
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pandas as pd
 from truegain import _tasks
 from truegain._context import Context
 from truegain._core.candidate import Candidate
-from truegain._core.events import FINAL, WINNER
+from truegain._core.events import FINAL, WINNER, Evaluated, Event
 from truegain._core.records import EXCEPTION, Split
 from truegain._core.results import Cost, Result
 from truegain._core.task import BaseTask
@@ -24,10 +25,12 @@ from truegain._plan.setup import build_task, named_candidate
 from truegain._report import write_report
 from truegain._results.result import result
 from truegain._sandbox import CandidateFault, Sandbox
+from truegain._search import opening
 from truegain._search.closing import finished
-from truegain._search.opening import from_copies
-from truegain._search.registration import winner_name
+from truegain._search.registration import REPORT_FILE, winner_name
 from truegain._tasks.own import score_fields
+
+REFRESH_SECONDS, REFRESH_SHARE = 20.0, 0.03
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,27 @@ def finish(history: History) -> Result:
     """Leave a finished run's files in its folder, and return the result."""
     found, folder = result(history), history.ledger.folder
     if not history.finished:
+        if (folder / REPORT_FILE).exists():  # which may still say that the run is going on
+            write_report(history, found)
         return found
     for name, text in winner_files(history).items() if history.plan.single else ():
         if not (folder / name).exists():  # the user may have gone on working in it
             write_whole(folder / name, text)
     write_report(history, found)
     return found
+
+
+def refreshing_report(history: History) -> AbstractContextManager[None]:
+    """Between two trials, so that no timing is disturbed, and seldom enough to take a small share of the time."""
+    due = time.monotonic() + REFRESH_SECONDS
+
+    def refresh(event: Event) -> None:
+        nonlocal due
+        if isinstance(event, Evaluated) and (started := time.monotonic()) >= due:
+            write_report(history, result(history), is_live=True)
+            due = time.monotonic() + max(REFRESH_SECONDS, (time.monotonic() - started) / REFRESH_SHARE)
+
+    return history.heard_by(refresh)
 
 
 Side = tuple[str | None, Mapping[str, object]]  # a candidate's name, and the options that are this side's alone
@@ -96,10 +114,11 @@ def finished_search(history: History) -> Search:
 
 
 @contextmanager
-def frozen_task(history: History, changes: Json) -> Iterator[BaseTask]:
+def frozen_task(history: History, changes: Json, *, in_place: bool = False) -> Iterator[BaseTask]:
     """The task of a finished search, on the data that the run kept."""
     search = finished_search(history)
-    with from_copies(history) as context:
+    with opening.from_copies(history) as copied:
+        context = opening.in_place(history, copied) if in_place else copied
         task = build_task(history.plan.task_of(search.task, search.arm) | changes, context)
         task.finished = finished(history, search, search.closing.get(FINAL))
         yield task

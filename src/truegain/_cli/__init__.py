@@ -8,18 +8,38 @@ from typing import Annotated, Any
 
 import typer
 
-from truegain._cli import ab, applying, compare, external, labelling, reading, searching, studies
-from truegain._cli.groups import GroupedHelp, with_groups
+from truegain._cli import (
+    ab,
+    applying,
+    compare,
+    demo,
+    explaining,
+    external,
+    labelling,
+    reading,
+    searching,
+    studies,
+    watching,
+)
+from truegain._cli.groups import GroupedCommands, GroupedHelp, with_groups
 from truegain._cli.output import complain, set_up_streams
 from truegain._errors import TruegainError, unusable
 from truegain._version import __version__
 
-COMMANDS: list[Callable[..., None]] = [
-    *(studies.demo, searching.search, ab.ab, searching.score, reading.predict, applying.apply, searching.choose),
-    *(studies.init, studies.register, studies.run, external.ask, external.tell, external.skill),
-    *(reading.status, reading.report, reading.export, reading.verify, labelling.label, compare.compare, compare.power),
-]
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+COMMANDS: dict[str, list[Any]] = {
+    "Ask a question": [searching.search, ab.ab, compare.compare, studies.run, demo.demo],
+    "See what came of it": [watching.watch, reading.status, reading.report, explaining.explain, reading.verify],
+    "Use the winner": [reading.predict, applying.apply, reading.export],
+    "Prepare": [searching.score, compare.power, studies.init, studies.register],
+    "Take a hand in a run": [external.ask, external.tell, external.skill, searching.choose, labelling.label],
+}
+app = typer.Typer(
+    cls=GroupedCommands,
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -66,8 +86,9 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in COMMANDS:
-    app.command(cls=GroupedHelp)(_with_exit_codes(with_groups(_command)))
+for _heading, _commands in COMMANDS.items():
+    for _command in _commands:
+        app.command(cls=GroupedHelp, rich_help_panel=_heading)(_with_exit_codes(with_groups(_command)))
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -33,6 +33,7 @@ def ask(folder: Folder, json: JsonFlag = False) -> None:
 def tell(
     folder: Folder,
     rationale_only: Annotated[bool, typer.Option("--rationale-only", help="Only seal the rationale.")] = False,
+    check: Annotated[bool, typer.Option("--check", help="Only see whether it runs, on training items.")] = False,
     json: JsonFlag = False,
 ) -> None:
     """Evaluate the proposal in the open workspace. The last one confirms the winner.
@@ -44,6 +45,8 @@ def tell(
     from truegain._search import external, opening
 
     with opening.reopen(folder) as engine:
+        if check:
+            _show_check(external.check(engine), json)
         told = external.tell(engine, rationale_only=rationale_only)
         if told.finished:  # before the end, the result would show evidence that the arm may not see
             found = finish(engine.history)
@@ -62,8 +65,16 @@ def tell(
             say(f"Next: truegain ask {shlex.quote(str(folder))}")
 
 
+def _show_check(trouble: str | None, json: bool) -> NoReturn:
+    if json:
+        print_json({"runs": not trouble, "trouble": trouble})
+    else:
+        say(f"It fails, and no trial was spent: {trouble}" if trouble else "It runs. No trial was spent.")
+    raise typer.Exit(1 if trouble else 0)
+
+
 def skill() -> None:
-    """Print the skill file that teaches Claude Code or Codex to drive `ask` and `tell`.
+    """Print the skill file that teaches Claude Code or Codex to choose and run the right job.
 
     Example: truegain skill > .claude/skills/truegain/SKILL.md
     """

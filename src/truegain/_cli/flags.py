@@ -154,19 +154,24 @@ class ProposerFlags:
 
 @dataclass
 class SearchFlags:
-    budget: Annotated[int, Option(metavar="N", help="The number of trials.")] = 5
+    budget: Annotated[int | None, flag("N", "The number of trials. Default: 5.")] = None
+    budget_calls: Annotated[int | None, flag("N", "Search until this many model calls are spent.", SEARCH)] = None
     holdout: Annotated[float | None, flag("FRACTION", "The share sealed to confirm on. Default: 0.2.", SEARCH)] = None
     test: Annotated[str | None, flag("FILE", "Use this file as the holdout.", SEARCH)] = None
     seed: Annotated[int, flag("N", "For the proposer's draws. The holdout does not depend on it.", SEARCH)] = 0
     proposals: Annotated[int, flag("N", "Proposals in each step. Default: 1.", SEARCH)] = 1
-    parent: Annotated[str, flag("RULE", "Edit the best (the default), the latest or the front.", SEARCH)] = "best"
+    strategy: Annotated[
+        str | None,
+        flag("NAME", "best, latest, front or pareto. Default: pareto for prompts, else best.", SEARCH),
+    ] = None
+    parent: Annotated[str | None, flag("RULE", "The same as --strategy, without pareto.", SEARCH)] = None
     patience: Annotated[int | None, flag("N", "Stop after N steps without progress.", SEARCH)] = None
     race: Annotated[bool, flag("", "Drop a step's laggards before all items are scored.", SEARCH, "--race")] = False
     choose: Annotated[bool, flag("", "Stop at the front, for you to choose the winner.", SEARCH, "--choose")] = False
     continue_from: Annotated[str | None, flag("DIR", "Go on from that run's trials, with its split.", SEARCH)] = None
 
     def plan(self) -> "Json":
-        return {key: value for key, value in vars(self).items() if key not in ("holdout", "test")}
+        return given(**{key: value for key, value in vars(self).items() if key not in ("holdout", "test")})
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import is_dataclass
 from functools import wraps
 from typing import Any
 
-from typer.core import TyperArgument, TyperCommand, TyperOption
+from typer.core import TyperArgument, TyperCommand, TyperGroup, TyperOption
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -57,3 +57,16 @@ class GroupedHelp(TyperCommand):
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records)
+
+
+class GroupedCommands(TyperGroup):
+    """Lists each command under its `rich_help_panel`, in the order in which they were added."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for name, command in self.commands.items():
+            first = (command.help or "").partition("\n")[0].partition(". ")[0].rstrip(".")
+            sections.setdefault(vars(command)["rich_help_panel"], []).append((name, f"{first}."))
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)

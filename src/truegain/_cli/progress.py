@@ -1,31 +1,35 @@
-"""Progress on standard error: a live bar in a terminal, and plain lines in a pipe."""
+"""Progress on standard error: a live bar in a terminal, and a line now and then in a pipe."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from truegain._cli.output import note
 from truegain._core import events
-from truegain._history import Search, Trial
+from truegain._history import Search
+from truegain._results.standing import ending, on_best, share_done
 from truegain._search.engine import Engine
-from truegain._text import harmless, number
+from truegain._text import harmless
+
+QUIET_SECONDS = 60  # after which a pipe gets a line in any case
 
 
 @contextmanager
-def progress(engine: Engine) -> Iterator[None]:
+def progress(engine: Engine, lines: int = 10) -> Iterator[None]:
+    """A pipe gets about so many lines over the whole budget."""
     history, live = engine.history, sys.stderr.isatty()
-    total = len(history.searches) * (history.plan.budget + history.searches[0].first_new)
-    done = sum(trial.done for search in history.searches for trial in search.trials)
     text = TextColumn("{task.description}", markup=False)
-    columns = BarColumn(20), MofNCompleteColumn(), TimeRemainingColumn(), text
+    columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), text
     bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not live, speed_estimate_period=3600)
-    row = bar.add_task("scoring the baseline", total=total, completed=done)
+    row = bar.add_task("scoring the baseline", total=100, completed=int(100 * share_done(history)))
+    said_part, said_at = -1 if lines else 0, time.monotonic()
 
     def on_event(event: events.Event) -> None:
-        nonlocal done
+        nonlocal said_part, said_at
         if isinstance(event, events.Closed) and event.role.name == "interim" and event.search and not live:
             note(f"Scored {event.outcome.split.share:.0%} of the items.")
         if isinstance(event, events.Chosen):
@@ -38,28 +42,22 @@ def progress(engine: Engine) -> Iterator[None]:
             views = history.frozen.plain_views(search.task)
             if introduction := views.introduction(history.store.outcome(trial.outcome)):
                 note(introduction)
-        if trial.done:
-            done += 1
-            standing = _standing(engine, search)
-            bar.update(row, completed=done, description=harmless(standing))
-            if not live:
-                note(f"[{done}/{total}] trial {trial.number}: {_ending(trial)}; {standing}")
+        if not trial.done:
+            return
+        share, standing = share_done(history), _standing(engine, search)
+        bar.update(row, completed=100 * share, description=harmless(standing))
+        if not live and (int(lines * share) > said_part or time.monotonic() - said_at > QUIET_SECONDS):
+            note(f"[{share:.0%}] trial {trial.number}: {ending(trial)}; {standing}")
+            said_part, said_at = int(lines * share), time.monotonic()
 
-    history.on_event = on_event
     try:
         if live:
             bar.start()
-        yield
+        with history.heard_by(on_event):
+            yield
     finally:
-        history.on_event = lambda event: None
         if live:
             bar.stop()
-
-
-def _ending(trial: Trial) -> str:
-    if trial.status == "barred" and trial.outcome:
-        return f"barred, {trial.outcome.barred}"
-    return f"failed, {trial.error.rstrip('.')}" if trial.error else number(trial.score, 6)
 
 
 def _standing(engine: Engine, search: Search) -> str:
@@ -67,4 +65,4 @@ def _standing(engine: Engine, search: Search) -> str:
     spent = engine.meter.total
     tokens = f"; {spent.tokens:,} tokens" if spent.calls else ""
     money = f", ${spent.money:.2f}" if spent.money else ""
-    return f"best {search.info.metric.name} {number(search.best.score, 6)}{where}{tokens}{money}"
+    return f"best {on_best(search)}{where}{tokens}{money}"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from truegain._api.jobs import finish
+from truegain._api.jobs import finish, refreshing_report
 from truegain._cli.flags import ResourceFlags
 from truegain._cli.output import note, print_json
 from truegain._cli.progress import progress
@@ -43,7 +43,7 @@ def conclude(engine: Engine, json: bool) -> Result:
     show_warnings(early)
     if not history.finished:
         show_outlook(engine)
-    with progress(engine):
+    with progress(engine), refreshing_report(history):
         try:
             runner.run(engine)
         except Outage as outage:

@@ -32,7 +32,7 @@ def search(
     from truegain._plan.plan import Plan
     from truegain._search.continuing import as_before
 
-    trades_off = search_flags.choose or search_flags.parent == "front"
+    trades_off = search_flags.choose or "front" in (search_flags.strategy, search_flags.parent)
     more = task_flags.command_line.when_trading_off if trades_off else {}
     task = task_flags.options(data, holdout=search_flags.holdout, test=search_flags.test, **more)
     study, home = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}, Path.cwd()

@@ -1,4 +1,4 @@
-"""The commands for study files: `demo`, `init`, `register` and `run`."""
+"""The commands for study files: `init`, `register` and `run`."""
 
 import shlex
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from truegain._cli.flags import Out, ResourceFlags
-from truegain._cli.output import JsonFlag, note, print_json, say, warn
+from truegain._cli.output import JsonFlag, print_json, say, warn
 from truegain._errors import BadInput
 from truegain._tasks import TASKS, starter
 from truegain._text import listed
@@ -15,20 +15,7 @@ from truegain._text import listed
 if TYPE_CHECKING:
     from truegain._results.forecast import Forecast
 
-STARTERS = Path(__file__).parents[1] / "_starters"
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.toml", help="A study file.", show_default=False)]
-
-
-def demo(out: Out = Path("truegain-demo"), json: JsonFlag = False) -> None:
-    """Run a whole small study, with no key and no download, and write its report.
-
-    Example: truegain demo --out truegain-demo
-    """
-    note(
-        "This is a positive control for the machinery, and no finding about LLMs. The built-in proposer adds one "
-        "term in each edit, on tables with planted effects, so evidence that points at them should help."
-    )
-    run(study=STARTERS / "demo.toml", out=out, resources=ResourceFlags(looks=out / "looks.jsonl"), json=json)
 
 
 def init(

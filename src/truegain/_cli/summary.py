@@ -70,6 +70,8 @@ def _show_search(history: History, found: SearchResult) -> None:
     if found.winner:
         moved = f"from {number(found.baseline.search)} to {number(found.best.search)}"
         say(f"In the search, {found.metric} went {moved}. That figure is optimistic.")
+    for note in found.notes:
+        say(note)
     for reference in found.references[:1]:
         say(sentences.on_reference(reference, found.metric))
     for note in found.corrected.notes if found.corrected else ():

@@ -136,6 +136,14 @@ class Sealed(InSearch):
 
 
 @dataclass(frozen=True)
+class Checked(InSearch):
+    """A draft was run on training items, and its proposer heard only whether it failed."""
+
+    trial: int
+    usage: Usage
+
+
+@dataclass(frozen=True)
 class Proposed(InSearch):
     trial: int
     candidate: str | None
@@ -143,6 +151,7 @@ class Proposed(InSearch):
     usage: Usage
     files: Mapping[str, str]
     confinement: str
+    partner: int | None = None  # where it is a merge
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@
 | `score` | What the metric is made of, such as 1 for a right answer or a squared error |
 | `unit` | Items that share one count as one observation. By default each item is its own |
 | `input`, `prediction`, `truth` | What was asked, answered and right, where the task has them |
+| `prompt`, `feedback` | The last prompt that a model was sent, and what the marker said |
 | `mishap` | What went wrong with a call for this item, such as "empty", or else "" |
 | `fold` | Where the predictions are out of fold: the items in one share a fitted model |
 | `seen` | On the holdout: whether the search's side had this item too |
@@ -47,6 +48,13 @@ def unpacked(content: bytes) -> Items:
 def ids_in(content: bytes) -> set[str]:
     """Far quicker than unpacking the table, which matters since every trial asks."""
     return set(ParquetFile(io.BytesIO(content)).read(["id"], use_threads=False)["id"].to_pylist())
+
+
+def marks_in(content: bytes) -> dict[str, float]:
+    columns = ParquetFile(io.BytesIO(content)).read(["id", "score"], use_threads=False).to_pydict()
+    return {
+        name: float(score) for name, score in zip(columns["id"], columns["score"], strict=True) if score is not None
+    }
 
 
 def have_same_ids(first: Items, second: Items) -> bool:

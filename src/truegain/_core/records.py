@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -48,6 +48,11 @@ class Split:
     seed: int = 0  # the study's, for generated data and other draws
     draw: str = ""  # another value asks a model afresh instead of reading its cached replies
     share: float = 1.0  # in a race, score only this leading share of one fixed shuffle of the items
+    ids: tuple[str, ...] = ()  # or only these items. Only a shipped task is ever asked that
+
+    @property
+    def is_whole(self) -> bool:
+        return self.share == 1 and not self.ids
 
 
 @dataclass(frozen=True)
@@ -153,6 +158,7 @@ class TaskInfo:
     # The score depends on the machine's speed, so one evaluation runs at a time, and rivals run back to back.
     timed: bool = False
     trades: str | None = None  # the other metric that decides the front, where that is not `cost`
+    items_kind: str | None = None  # the kind of evidence that gives the right to single items and their scores
 
 
 @dataclass(frozen=True)
@@ -182,6 +188,27 @@ class SeenTrial:
     files: Mapping[str, str]
     kinds: Mapping[str, str]  # the kind of each file that is evidence
     data: Mapping[str, Any] = field(default_factory=dict)  # of the evidence that has any, by its name
+    marks: Mapping[str, float] = field(default_factory=dict, repr=False)  # each item's score, where the arm sees those
+    partner: int | None = None  # the trial that was merged into its parent
+
+
+class Aids(Protocol):
+    """For the shipped proposers."""
+
+    @property
+    def kind(self) -> str | None:
+        """Of the evidence on single items."""
+
+    @property
+    def noise(self) -> float | None:
+        """The standard error of a recent edit's gain."""
+
+    @property
+    def failures(self) -> Sequence[Mapping[str, str]]:
+        """A few of the parent's, with their id, input, reply and so on."""
+
+    def check(self, source: str, /) -> str | None:
+        """What went wrong when it was run on training items, if anything. No trial is spent."""
 
 
 @dataclass(frozen=True)
@@ -199,6 +226,7 @@ class Brief:
     slots: int = 1
     seed: int = 0  # differs by arm, replicate and trial. For draws and cache keys, never for the text
     repository: Repository | None = field(default=None, repr=False, compare=False)  # where the file is a patch to it
+    aids: Aids | None = field(default=None, repr=False, compare=False)
 
     @property
     def source(self) -> str:

@@ -325,6 +325,7 @@ class SearchResult(RunResult):
     size: int | None  # of that model's formula
     noise_floor: NoiseFloor | None
     confinement: str | None
+    notes: list[str]  # on how the winner was chosen
     sentence: str = ""
 
 

@@ -42,6 +42,8 @@ class Trial:
     confinement: str = ""
     outcome: Stored | None = None
     placebo: Stored | None = None
+    partner: int | None = None  # the trial that was merged into its parent
+    checks: int = 0  # runs on training items, which its proposer asked for
 
     @property
     def proposed(self) -> bool:
@@ -61,8 +63,8 @@ class Trial:
 
     @property
     def dropped(self) -> bool:
-        """From a race, so that its score is on fewer items than any other's."""
-        return bool(self.outcome and self.outcome.split.share < 1)
+        """From a race or a screening, so that its score is on fewer items than any other's."""
+        return bool(self.outcome and not self.outcome.split.is_whole)
 
     @property
     def status(self) -> str:

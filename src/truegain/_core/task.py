@@ -1,14 +1,16 @@
 """The seams through which a task reaches the engine and the report. `_tasks/own.py` fits a user's task to them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import pandas as pd
 
+from truegain._core import edits
 from truegain._core.candidate import Candidate
+from truegain._core.patches import Misfit
 from truegain._core.records import Check, Outcome, Proposer, Split, TaskInfo
 from truegain._core.repository import Repository
 from truegain._drawing import Figure, Table
@@ -25,12 +27,21 @@ class Finished(NamedTuple):
     seed: int = 0
 
 
+class Parts(NamedTuple):
+    """What a winner changed, in pieces that can each be undone."""
+
+    names: Sequence[str]
+    without: Callable[[Collection[int]], Candidate]  # the winner, with these undone
+
+
 class BaseTask(ABC):
     """What needs the task's data. Built as `Task(options, context)`, and called from several threads at once."""
 
     info: TaskInfo
     libraries: tuple[str, ...] = ("numpy", "pandas", "scikit-learn", "scipy")  # that scores depend on
     takes_turns = False  # it calls a service item by item, and has `evaluate_in_turns`
+    can_pick = False  # it heeds `Split.ids`
+    strategy = "best"  # unless the plan names another
     identity = ""  # tells its holdout from another task's, where neither keys nor ids do
     # The items' other numbers and the columns that slice them, if they are known before anything is run.
     measures: Sequence[str] | None = None
@@ -49,6 +60,33 @@ class BaseTask(ABC):
 
     @abstractmethod
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome: ...
+
+    def rehearse(self, candidate: Candidate) -> Outcome | None:
+        """A run on training items alone, which shows whether it works. None if the task has no such items."""
+        return None
+
+    def texts(self, candidate: Candidate) -> edits.Texts:
+        """As a person would edit it."""
+        return self.repository.texts(candidate.text) if self.repository else {candidate.name: candidate.text}
+
+    def from_texts(self, texts: edits.Texts) -> Candidate:
+        return self.candidate(self.repository.patch_to(texts) if self.repository else texts[self.info.filename])
+
+    def merged(self, base: Candidate, ours: Candidate, theirs: Candidate) -> Candidate | None:
+        both = edits.merged(*map(self.texts, (base, ours, theirs)))
+        try:
+            return None if both is None else self.from_texts(both)
+        except Misfit:
+            return None
+
+    def parts(self, baseline: Candidate, winner: Candidate) -> Parts:
+        texts = self.texts(winner)
+        undoings = edits.edits(texts, self.texts(baseline))
+
+        def without(undone: Collection[int]) -> Candidate:
+            return self.from_texts(edits.applied(texts, [undoings[number] for number in sorted(undone)]))
+
+        return Parts([edits.undone_by(each, is_named=len(texts) > 1) for each in undoings], without)
 
     def prepare_comparison(self, candidates: Sequence[Candidate]) -> None:
         """Only these will be scored, and nothing selected, so the holdout may take all that they do not learn from."""

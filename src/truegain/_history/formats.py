@@ -20,6 +20,7 @@ KINDS: dict[str, type[Event]] = {
     "inheritance": events.Inherited,
     "brief": events.Briefed,
     "rationale": events.Sealed,
+    "check": events.Checked,
     "proposal": events.Proposed,
     "outcome": events.Evaluated,
     "repeat": events.Repeated,

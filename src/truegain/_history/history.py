@@ -34,7 +34,7 @@ class History:
         self.decision: Decision | BriefDecision | None = None
         self.drawn = 0  # items, for people to score
         self.corrected: Verdict | None = None  # by their scores
-        self.on_event: Callable[[Event], None] = lambda event: None
+        self._listeners: list[Callable[[Event], None]] = []
         self._lock = threading.RLock()
         try:
             for entry in ledger.entries() if replay else ():
@@ -49,7 +49,17 @@ class History:
     def record(self, event: Event) -> None:
         with self._lock:
             self.apply(self.ledger.append(*encoded(event)))
-            self.on_event(event)
+            for listener in self._listeners:
+                listener(event)
+
+    @contextmanager
+    def heard_by(self, listener: Callable[[Event], None]) -> Iterator[None]:
+        """It is called after each event, and no other is recorded meanwhile."""
+        self._listeners.append(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
 
     def apply(self, entry: Entry) -> None:
         event = decoded(entry)

@@ -85,7 +85,11 @@ class Search:
             case events.Proposed():
                 trial = self.trials[event.trial]
                 trial.candidate, trial.failure = event.candidate, event.failure
-                trial.usage, trial.files, trial.confinement = event.usage, event.files, event.confinement
+                trial.files, trial.confinement, trial.partner = event.files, event.confinement, event.partner
+                trial.usage += event.usage
+            case events.Checked():
+                trial = self.trials[event.trial]
+                trial.checks, trial.usage = trial.checks + 1, trial.usage + event.usage
             case events.Evaluated():
                 trial = self.trials[event.trial]
                 trial.outcome, trial.placebo = event.outcome, event.placebo

@@ -101,6 +101,9 @@ class Store:
     def ids(self, stored: Stored) -> set[str] | None:
         return items.ids_in(self.ledger.get(stored.items)) if stored.items else None
 
+    def marks(self, stored: Stored | None) -> dict[str, float]:
+        return items.marks_in(self.ledger.get(stored.items)) if stored and stored.items else {}
+
     def texts(self, stored: Stored | None) -> Files:
         """An outcome's texts, whether they are evidence or for the user alone."""
         if stored is None:

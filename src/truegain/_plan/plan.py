@@ -21,6 +21,7 @@ MAX_REPLICATES = 1_000
 MAX_PROPOSALS = 100
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=100)]
+Strategy = Literal["best", "latest", "front", "pareto"]
 Names = Annotated[OneOrMore[str], Field(min_length=1)]
 
 
@@ -28,6 +29,7 @@ class Arm(Options):
     sees: OneOrMore[str] | None = None  # every kind, by default
     candidate: str | None = None
     instructions: str | None = None
+    strategy: Strategy | None = None  # the plan's, by default
     proposer: Json = Field(default_factory=dict)
     task: Json = Field(default_factory=dict)
     twin: str | None = None
@@ -70,10 +72,12 @@ class Ab(Options):
 class Plan(Questions):
     name: Name = "study"
     budget: int = Field(5, ge=0, le=MAX_BUDGET)
+    budget_calls: PositiveInt | None = None  # of models, by each search's proposer and evaluations
     replicates: int = Field(1, ge=1, le=MAX_REPLICATES)
     seed: int = 0
     proposals: int = Field(1, ge=1, le=MAX_PROPOSALS)
-    parent: Literal["best", "latest", "front"] = "best"
+    strategy: Strategy | None = None  # the task's own, by default
+    parent: Literal["best", "latest", "front"] = "best"  # as `strategy` was first called
     patience: PositiveInt | None = None
     race: bool = False
     choose: bool = False
@@ -128,6 +132,18 @@ class Plan(Questions):
     def proposer_of(self, arm: str) -> Json:
         shared, own = {"kind": "builtin", **self.proposer}, self.arms[arm].proposer
         return shared | own if own.get("kind", shared["kind"]) == shared["kind"] else own
+
+    def strategy_of(self, arm: str) -> Strategy:
+        return self.arms[arm].strategy or self.strategy or self.parent
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        if "parent" in given and given["parent"] in ("best", "latest", "front"):
+            given = {"strategy": given["parent"]} | given
+        return {"budget": MAX_BUDGET} | given if given.get("budget_calls") else given
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -135,8 +135,12 @@ def _check(plan: Plan, name: str, arm: Arm, info: TaskInfo) -> None:
         raise BadInput(f"The arm {name!r} is a placebo, and this task cannot make placebo evidence.")
     if plan.race and not info.can_race:
         raise BadInput("This task scores all its items at once, so its candidates cannot race.")
-    if plan.parent == "front" and not info.cost:
+    if plan.strategy_of(name) == "front" and not info.cost:
         raise BadInput("This task has no second metric, so it has no front to choose parents from.")
+    if plan.strategy_of(name) == "pareto" and not info.items_kind:
+        raise BadInput("pareto goes by the scores of single items, which this task does not show. Use best or front.")
+    if plan.budget_calls and not info.likely_usage.calls and plan.proposer_of(name)["kind"] in ("builtin", "external"):
+        raise BadInput("This search calls no model, so its budget cannot be in calls. Give --budget, in trials.")
     if plan.hypothesis and not has_holdout(info):
         raise BadInput("Hypotheses are tested on the holdout, and this task keeps none.")
     if (plan.ab or plan.margin) and not has_holdout(info):

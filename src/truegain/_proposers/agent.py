@@ -12,18 +12,20 @@ from pydantic import Field
 
 from truegain._context import Context
 from truegain._core.records import Brief, Proposal, Rationale, Usage
-from truegain._errors import BadInput, Outage
+from truegain._errors import BadInput, Outage, Unchecked
 from truegain._llm import ModelSpec
 from truegain._options import Json, Options
 from truegain._proposers import workspace
 from truegain._proposers.designer import designer_template
 from truegain._proposers.proposal_text import BadProposal
 from truegain._proposers.provider import Provider
+from truegain._text import fenced
 
 FIRST = (
     "Read brief.md. Write your rationale to rationale/rationale.md as it asks, and stop. Do not edit the candidate yet."
 )
 SECOND = "The rationale is sealed. Now make that edit in {path}, and stop."
+MEND = "Your edit was run on training items, and failed. No trial is spent yet. Mend it, and stop.\n\n{trouble}"
 _USERS_FAULT = re.compile(r"\b(400|401|403|404)\b|log ?in|api.key|environment variable|selected model", re.IGNORECASE)
 
 
@@ -84,6 +86,11 @@ class Agent(ABC):
                 seal(rationale := hidden_rationale(workspace.read_rationale(work.folder), provider))
                 self._phase(work, "candidate", SECOND.format(path=workspace.candidate_path(brief)))
                 source = provider.hidden(workspace.read_candidate(work.folder, brief))
+                while trouble := _trouble(brief, source):
+                    self._phase(work, "candidate", MEND.format(trouble=fenced(trouble)))
+                    draft, source = source, provider.hidden(workspace.read_candidate(work.folder, brief))
+                    if source == draft:
+                        break
             except BadProposal as flaw:
                 failure = str(flaw)
             finally:
@@ -108,6 +115,13 @@ class Agent(ABC):
             words = " ".join(said.split())[-500:]
             is_users = not complaint or _USERS_FAULT.search(words)
             raise (BadInput if is_users else Outage)(f"{self.program} failed, and no trial was spent: {words}")
+
+
+def _trouble(brief: Brief, source: str) -> str | None:
+    try:
+        return brief.aids.check(source) if brief.aids else None
+    except Unchecked:
+        return None
 
 
 def hidden(text: str) -> str:

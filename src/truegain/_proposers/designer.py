@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from truegain._context import Context, render
-from truegain._core.records import Brief, Metric, SeenTrial
+from truegain._core.records import EXCEPTION, Brief, Metric, SeenTrial
 from truegain._core.repository import Repository
 from truegain._options import Json
+from truegain._proposers import digest
 from truegain._proposers.fences import fenced
 from truegain._proposers.proposal_text import BLANK
 
@@ -16,21 +17,23 @@ from truegain._proposers.proposal_text import BLANK
 class Detail:
     """How much of a brief is written out. The instructions and a parent of one file are always whole."""
 
-    listed: int  # this many of the latest trials have their rationale and result
-    opened: int  # and this many their files, besides the parent
-    characters: int  # of each of those files
+    recent: int  # this many of the latest trials have their rationale and diff, besides the parent
+    lines: int  # and this many before them a line each
+    failures: int
+    characters: int  # of the parent's evidence together
+    folder: int  # characters of a folder's frozen files
 
 
-FILES_SHOWN = 6  # a folder's editable files get this many times the room of one
+FILES_SHOWN = 6  # a folder's editable files get this many times the room of its frozen ones
+DIFF_SHARE = 5  # a diff or a complaint gets this part of the evidence's room
+SHORT = 1_500  # characters. Longer evidence on single items gives way to the chosen failures
 MOST_NAMED = 100
 DETAILS = (
-    Detail(listed=100, opened=3, characters=20_000),
-    Detail(listed=100, opened=1, characters=20_000),
-    Detail(listed=30, opened=1, characters=6_000),
-    Detail(listed=10, opened=0, characters=6_000),
-    Detail(listed=5, opened=0, characters=2_000),
-    Detail(listed=2, opened=0, characters=500),
-    Detail(listed=0, opened=0, characters=0),
+    Detail(recent=3, lines=30, failures=6, characters=6_000, folder=20_000),
+    Detail(recent=2, lines=10, failures=4, characters=4_000, folder=6_000),
+    Detail(recent=1, lines=5, failures=2, characters=2_000, folder=2_000),
+    Detail(recent=1, lines=2, failures=1, characters=500, folder=500),
+    Detail(recent=0, lines=0, failures=0, characters=0, folder=0),
 )
 
 
@@ -53,7 +56,10 @@ def ever_shorter(brief: Brief, template: str) -> Iterator[str]:
 
 def brief_text(brief: Brief, template: str, detail: Detail = DETAILS[0], *, workspace: bool = False) -> str:
     count = len(brief.history)
-    listed = [t for t in brief.history if t.number == brief.parent or t.number >= count - detail.listed]
+    listed = [t for t in brief.history if t.number == brief.parent or t.number >= count - detail.recent]
+    older = [t for t in brief.history[1 : count - detail.recent] if t.number != brief.parent]
+    older = older[max(len(older) - detail.lines, 0) :]
+    failures = brief.aids.failures[: detail.failures] if brief.aids else []
     return render(
         template,
         instructions=brief.instructions.strip(),
@@ -63,36 +69,40 @@ def brief_text(brief: Brief, template: str, detail: Detail = DETAILS[0], *, work
         parent=brief.parent,
         source=fenced(brief.source, _language(brief.filename)),
         trials=[_entry(trial, brief, detail) for trial in listed],
-        left_out=count - len(listed),
+        failed=[digest.in_a_line(trial, brief) for trial in older if digest.has_failed(trial, brief)],
+        earlier=[digest.in_a_line(trial, brief) for trial in older if not digest.has_failed(trial, brief)],
+        left_out=count - len({0, *(trial.number for trial in (*listed, *older))}),
+        noise=brief.aids and brief.aids.noise,
+        failures=list(digest.cases(failures, brief.source)),
         trials_left=brief.trials_left,
         slot=brief.slot + 1,
         slots=brief.slots,
         blank_rationale=str(BLANK).strip(),
         workspace=workspace,
-        folder=brief.repository and _folder(brief.repository, brief.source, 0 if workspace else detail.characters),
+        folder=brief.repository and _folder(brief.repository, brief.source, 0 if workspace else detail.folder),
     )
 
 
-def summary(trial: SeenTrial, metric: Metric) -> str:
-    """A trial's result and rationale, as far as the arm sees them."""
-    scores = {**({} if trial.score is None else {metric.name: trial.score}), **trial.metrics}
-    lines = [
-        "The starting candidate." if trial.parent is None else f"An edit of trial {trial.parent}.",
-        str(trial.rationale or "").strip(),
-        scores and "Result: " + ", ".join(f"{name} {value:.6g}" for name, value in scores.items()),
-        trial.error and f"Error: {trial.error}",
-    ]
-    return "\n".join(line for line in lines if line)
-
-
 def _entry(trial: SeenTrial, brief: Brief, detail: Detail) -> Json:
-    is_parent = trial.number == brief.parent
-    is_opened = detail.characters and (is_parent or trial.number >= len(brief.history) - detail.opened)
-    whole = None if brief.repository and trial.number else brief.filename  # which stands in a section of its own
-    names = [name for name in sorted(trial.files) if is_opened and not (is_parent and name == whole)]
+    room, diff = detail.characters // DIFF_SHARE, digest.diff(trial, brief)
+    if trial.number == brief.parent:
+        files = digest.shared_out(_evidence(trial, brief), detail.characters)
+    else:
+        files = digest.shared_out({name: trial.files[name] for name in trial.kinds if name == EXCEPTION}, room)
     # Only the parent's text is fenced as code, so that nothing else is taken for the file to edit.
-    files = {name: fenced(_clipped(trial.files[name], detail.characters), "text") for name in names}
-    return {"number": trial.number, "summary": summary(trial, brief.metric), "files": files}
+    return {
+        "number": trial.number,
+        "summary": digest.summary(trial, brief.metric),
+        "moved": digest.moved_items(trial, brief),
+        "diff": fenced(digest.both_ends(diff, room), "text") if diff and room else "",
+        "files": {name: fenced(text, "text") for name, text in files.items() if room},
+    }
+
+
+def _evidence(trial: SeenTrial, brief: Brief) -> dict[str, str]:
+    replaced = brief.aids.kind if brief.aids and brief.aids.failures else None
+    texts = {name: trial.files[name] for name in trial.kinds}
+    return {name: text for name, text in texts.items() if trial.kinds[name] != replaced or len(text) <= SHORT}
 
 
 def _folder(repository: Repository, patch: str, characters: int) -> Json:
@@ -120,14 +130,6 @@ def _fitting(texts: Mapping[str, str], room: int, first: Collection[str] = ()) -
 def _names(paths: Collection[str]) -> str:
     nearest = sorted(paths, key=lambda path: (path.count("/"), path))[:MOST_NAMED]
     return ", ".join(sorted(nearest)) + f", and {len(paths) - MOST_NAMED:,} more" * (len(paths) > MOST_NAMED)
-
-
-def _clipped(text: str, characters: int) -> str:
-    """Both ends, because a table's header is at one and a traceback's cause at the other."""
-    if len(text) <= characters:
-        return text
-    head, tail = text[: characters * 3 // 4], text[-(characters // 4) :]
-    return f"{head}\n[{len(text) - characters:,} characters left out]\n{tail}"
 
 
 def _language(filename: str) -> str:

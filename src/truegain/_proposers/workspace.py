@@ -11,7 +11,8 @@ from truegain._core.hashing import digest
 from truegain._core.patches import Misfit
 from truegain._core.records import Brief, Rationale
 from truegain._core.repository import Repository, is_litter
-from truegain._proposers.designer import brief_text, summary
+from truegain._proposers.designer import brief_text
+from truegain._proposers.digest import summary
 from truegain._proposers.proposal_text import BLANK, BadProposal, parse_rationale
 from truegain._sandbox import File, Mirror, Sandbox
 

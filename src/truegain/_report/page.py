@@ -19,6 +19,7 @@ from truegain._report.panels import panels
 from truegain._report.study_figures import Estimate
 from truegain._report.summary import question
 from truegain._results.result import as_verdict
+from truegain._results.standing import standing
 from truegain._results.trials import printed_model
 from truegain._search.registration import REPORT_FILE
 from truegain._text import clipped, coverage, harmless, number, p_value, span
@@ -30,12 +31,15 @@ from truegain._version import __version__
 COMPARISON_MARK = "<!-- truegain compare -->\n"  # ends the one kind of page that `compare` may replace
 
 
-def write_report(history: History, found: Result) -> Path:
+def write_report(history: History, found: Result, *, is_live: bool = False) -> Path:
+    """A live one has its browser load it again now and then."""
     single, shown = isinstance(found, SearchResult), panels(history, found)
     page = _render(
         {SearchResult: "search.html", AbResult: "ab.html"}.get(type(found), "study.html"),
         title=found.name,
         result=found,
+        is_live=is_live,
+        standing=[] if history.finished else standing(history).lines,
         question=question(history),
         interval=f"{coverage(level_of(history))} interval",
         plan=history.plan,
@@ -62,7 +66,9 @@ def write_comparison(found: Compared, folder: Path) -> None:
         raise BadInput(f"{path} is no earlier comparison, and would be overwritten. Name another folder.")
     rows = [Estimate(each.new, each.gain.estimate, each.gain.interval) for each in found.verdicts]
     forest = study_figures.forest(rows, f"gain in {found.verdicts[0].metric}")
-    page = _render("comparison.html", title="comparison", result=found, figures=[forest], tables=[])
+    page = _render(
+        "comparison.html", title="comparison", result=found, figures=[forest], tables=[], is_live=False, standing=[]
+    )
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(path, page + COMPARISON_MARK)
 

@@ -55,6 +55,7 @@ def _of_search(history: History, found: SearchResult) -> Iterator[str]:
         [found.metric, "search (optimistic)", "holdout"],
         [["baseline", found.baseline.search, found.baseline.holdout], ["best", found.best.search, found.best.holdout]],
     )
+    yield from map(prose, found.notes)
     for reference in found.references[:1]:
         yield prose(sentences.on_reference(reference, found.metric))
     if found.model:

@@ -59,7 +59,7 @@ def forecast(history: History) -> Forecast:
     return Forecast(
         plan=history.frozen.event.hash,
         searches=len(history.searches),
-        trials=len(history.searches) * history.plan.budget,
+        trials=sum(_likely_trials(history, search) for search in history.searches),
         power=[power(history, claim) for claim in history.plan.hypothesis],
         cost=LikelyCost(
             calls=sum(each.calls for each in costs),
@@ -119,21 +119,28 @@ def _infos(history: History) -> list[TaskInfo]:
     return list({search.task: search.info for search in history.searches}.values())
 
 
+def _likely_trials(history: History, search: Search) -> int:
+    """Under a budget of calls, those that fit if each is scored in full."""
+    plan, each = history.plan, search.info.likely_usage.calls + 1
+    return min(plan.budget, max(plan.budget_calls // each - 1, 0)) if plan.budget_calls else plan.budget
+
+
 def _costs(history: History, search: Search) -> Iterator[LikelyCost]:
     """Of scoring, and then of proposing."""
     plan, info, usage = history.plan, search.info, search.info.likely_usage
+    trials = _likely_trials(history, search)
     if usage.calls:
         share = info.holdout_items / info.search_items if info.search_items else 1
-        in_search = plan.budget + 1 + plan.noise_floor if info.search_items else 0
+        in_search = trials + 1 + plan.noise_floor if info.search_items else 0
         times = in_search + share * (3 if plan.budget else 1)
         read, written = round(times * usage.input_tokens), round(times * usage.output_tokens)
         money = _price(plan.task_of(search.task, search.arm), read, written)
         yield LikelyCost(round(times * usage.calls), read + written, money)
     proposer = plan.proposer_of(search.arm)
-    turns = plan.budget * {"chat": 1, "claude-code": AGENT_TURNS, "codex": AGENT_TURNS}.get(proposer["kind"], 0)
+    turns = trials * {"chat": 1, "claude-code": AGENT_TURNS, "codex": AGENT_TURNS}.get(proposer["kind"], 0)
     if turns:
         read = turns * (EVIDENCE_TOKENS + (len(info.instructions) + 3 * len(info.baseline)) // 4)
-        written = plan.budget * (RATIONALE_TOKENS + len(info.baseline) // 3)
+        written = trials * (RATIONALE_TOKENS + len(info.baseline) // 3)
         yield LikelyCost(turns, read + written, _price(proposer, read, written))
 
 

@@ -23,6 +23,7 @@ from truegain._history.evaluations import usage
 from truegain._options import Json
 from truegain._results import process
 from truegain._results.caveats import caveats
+from truegain._results.choice import on_choice
 from truegain._results.noise import noise_floor
 from truegain._results.process import mean
 from truegain._results.trials import pareto, printed_model
@@ -103,6 +104,7 @@ def _search(history: History, run: RunResult, decision: Decision) -> SearchResul
         size=printed_model(history, search).size,
         noise_floor=noise_floor(history, [search]),
         confinement=search.best.outcome.confinement if search.best.outcome else None,
+        notes=list(on_choice(history, search)),
     )
     if not run.finished:
         return replace(found, sentence=sentences.SEALED)
@@ -152,6 +154,8 @@ def _own_tables(history: History) -> dict[str, list[Json]]:
 def _arm(history: History, task: str, arm: str) -> ArmResult:
     searches = history.select(task, arm)
     info, budget = searches[0].info, history.plan.budget
+    if history.plan.budget_calls:
+        budget = max(len(search.spent) for search in history.searches)
     closed = searches if history.finished else []
     on_search = [search.best.score for search in searches]
     on_holdout = [_holdout(history, search, WINNER) for search in searches]

@@ -7,6 +7,7 @@ from truegain._core.hashing import canonical, digest, seed_from
 from truegain._core.records import Brief, Metric, SeenTrial
 from truegain._history import History, Search, Trial
 from truegain._history.store import Files
+from truegain._search.budget import trials_left
 from truegain._search.strategies import strategy_of
 from truegain._verdict.rules import rules_of
 
@@ -34,6 +35,7 @@ def visible(history: History, search: Search, trial: Trial, allowed: Sequence[st
         for metric in search.info.other_metrics:
             if metric.kind == kind and metric.name in outcome.metrics:
                 metrics[metric.name] = outcome.metrics[metric.name]
+    sees_marks = "scores" in allowed and search.info.items_kind in allowed
     return SeenTrial(
         number=trial.number,
         parent=trial.parent,
@@ -44,6 +46,8 @@ def visible(history: History, search: Search, trial: Trial, allowed: Sequence[st
         files=history.store.files(files),
         kinds=kinds,
         data=data,
+        marks=history.store.marks(trial.placebo or trial.outcome) if sees_marks else {},
+        partner=trial.partner,
     )
 
 
@@ -60,8 +64,8 @@ class Briefer:
         """The briefs of the step that begins with trial number `first`."""
         plan, search, info = self.history.plan, self.search, self.search.info
         seen = self._before(first)
-        parent = strategy_of(plan).parent(seen, info, search.trials[first - 1].step)
-        left = plan.budget - (first - search.first_new)
+        parent = strategy_of(plan, search.arm).parent(seen, info, search.trials[first - 1].step)
+        left = trials_left(plan, search, first)
         slots = min(plan.proposals, left)
         own = plan.arms[search.arm].instructions
         return [
@@ -94,6 +98,7 @@ class Briefer:
             assert isinstance(seen.files, Files)
             rationale = seen.rationale and vars(seen.rationale)
             shown = [seen.parent, rationale, seen.score, seen.error, seen.metrics, seen.files.hashes, seen.data]
+            shown += [seen.marks] if seen.marks else []
             self._seen.append(seen)
             self._chain.append(digest(canonical([self._chain[-1], shown])))
         return tuple(self._seen[:first])

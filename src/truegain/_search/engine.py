@@ -9,17 +9,22 @@ from truegain._core import events
 from truegain._core.events import Event
 from truegain._core.items import is_right_or_wrong, measures
 from truegain._core.patches import Misfit
-from truegain._core.records import EXCEPTION, Brief, Proposal, Rationale, SeenTrial
+from truegain._core.records import EXCEPTION, Brief, Proposal, Rationale, SeenTrial, Split
 from truegain._core.stored import Stored
 from truegain._errors import BadInput, CapReached
 from truegain._history import History, Search, Trial
 from truegain._history.evaluations import split_of
 from truegain._plan.setup import Setups
 from truegain._sandbox import MAX_SOURCE_CHARACTERS
+from truegain._search import rehearsal
+from truegain._search.aids import BriefAids
 from truegain._search.brief import Briefer, rights, visible
-from truegain._search.evaluator import Evaluator
+from truegain._search.budget import trials_left
+from truegain._search.evaluator import Evaluator, Job
 from truegain._search.guards import broken_guard, measured
-from truegain._search.strategies import leaders, strategy_of
+from truegain._search.merging import first_merge
+from truegain._search.screening import screened_out
+from truegain._search.strategies import leaders, strategy_of, wins
 from truegain._search.threads import together
 from truegain._search.timings import timed_against_leader
 from truegain._search.watch import FileWatch
@@ -70,12 +75,20 @@ class Engine:
 
     def brief(self, search: Search, trial: Trial) -> Brief:
         repository = self.setups[search.task, search.arm].task.repository
-        return replace(self.briefers[search.number].brief(trial), repository=repository)
+        brief = replace(self.briefers[search.number].brief(trial), repository=repository)
+        return replace(brief, aids=self._aids(search, trial, brief))
+
+    def check(self, search: Search, trial: Trial, source: str) -> str | None:
+        """Why a draft fails on training items, as far as the arm may see that. Raises `Unchecked` if none is made."""
+        task = self.setups[search.task, search.arm].task
+        found, usage = rehearsal.trouble(task, source, trial, rights(self.history, search))
+        self.record(events.Checked(search.number, trial.number, usage))
+        return found
 
     def seal(self, search: Search, trial: Trial, rationale: Rationale, *, first: bool) -> None:
         self.record(events.Sealed(search.number, trial.number, first, **asdict(rationale)))
 
-    def tell(self, search: Search, trial: Trial, proposal: Proposal) -> None:
+    def tell(self, search: Search, trial: Trial, proposal: Proposal, partner: int | None = None) -> None:
         """Put a proposal on record. Its score is never the proposer's to give."""
         store, task = self.history.store, self.setups[search.task, search.arm].task
         failure = proposal.failure or _flaw(proposal, trial)
@@ -86,7 +99,7 @@ class Engine:
         files = {name: store.ledger.put(text) for name, text in proposal.files.items()}
         self.record(
             events.Proposed(
-                search.number, trial.number, candidate, failure, proposal.usage, files, proposal.confinement
+                search.number, trial.number, candidate, failure, proposal.usage, files, proposal.confinement, partner
             )
         )
 
@@ -103,7 +116,7 @@ class Engine:
             )
 
     def _reason_to_end(self, search: Search) -> str | None:
-        if len(search.trials) - search.first_new >= self.plan.budget:
+        if trials_left(self.plan, search, len(search.trials)) <= 0:
             return "budget"
         progress = max(search.leader.step, search.trials[search.first_new - 1].step)
         stalled = self.plan.patience and search.trials[-1].step - progress >= self.plan.patience
@@ -119,8 +132,13 @@ class Engine:
         return [(trial, self.brief(search, trial)) for trial in trials if not trial.proposed]
 
     def _propose(self, search: Search, trial: Trial, brief: Brief) -> None:
-        proposer = self.setups[search.task, search.arm].proposer
-        if proposer is None:
+        setup, strategy = self.setups[search.task, search.arm], strategy_of(self.plan, search.arm)
+        partners = [] if brief.slot else strategy.partners(brief.history, search.info, brief.parent)
+        if merge := first_merge(brief, partners, setup.task):
+            self.seal(search, trial, merge.rationale, first=True)
+            self.tell(search, trial, Proposal(merge.rationale, merge.source), merge.partner)
+            return
+        if (proposer := setup.proposer) is None:
             return
         sealed: list[Rationale] = []
 
@@ -149,7 +167,9 @@ class Engine:
     def _evaluate_trial(self, search: Search, trial: Trial, share: float) -> None:
         evaluator, candidate = self.evaluator, trial.candidate or ""
         split = replace(split_of(self.history, search, "search"), share=share)
-        if trial.number and search.info.timed and search.info.repeats:
+        if dropped := self._screen(search, trial, split):
+            outcome = dropped
+        elif trial.number and search.info.timed and search.info.repeats:
             outcome = timed_against_leader(evaluator, search, trial, split)
         else:
             outcome = evaluator.on_same_items(evaluator.evaluate(search, candidate, split), search.trials[0].outcome)
@@ -170,6 +190,23 @@ class Engine:
             placebo = evaluator.evaluate(search, candidate, split_of(self.history, search, "placebo"))
         self.record(events.Evaluated(search.number, trial.number, outcome, placebo))
 
+    def _aids(self, search: Search, trial: Trial, brief: Brief) -> BriefAids:
+        allowed = rights(self.history, search)
+        return BriefAids(self.history, search, brief, allowed, partial(self.check, search, trial))
+
+    def _screen(self, search: Search, trial: Trial, split: Split) -> Stored | None:
+        task = self.setups[search.task, search.arm].task
+        if not (trial.number and task.can_pick and strategy_of(self.plan, search.arm).screens):
+            return None
+        brief = self.briefers[search.number].brief(trial)
+        parent = brief.history[brief.parent]
+        if trial.partner is None:
+            aim = self._aids(search, trial, brief).focus
+        else:
+            aim = wins(brief.history[trial.partner], parent, search.info)
+        job = Job(search, trial.candidate or "", split)
+        return screened_out(self.evaluator, self.history.store, job, parent.marks, aim) if aim else None
+
     def _race(self, search: Search, trials: list[Trial]) -> dict[int, float]:
         """The share of the items after which each laggard dropped. Cached replies carry between stages."""
         kinds = rules_of(self.history).racing_kinds(rights(self.history, search))
@@ -184,7 +221,7 @@ class Engine:
             return visible(self.history, search, so_far, kinds)
 
         racing, dropped = trials, dict[int, float]()
-        for stage, share in enumerate(strategy_of(self.plan).stages):
+        for stage, share in enumerate(strategy_of(self.plan, search.arm).stages):
             seen = together(partial(standing, share=share), racing)
             going_on = leaders(seen, search.info, len(trials), stage)
             dropped |= {trial.number: share for trial in racing if trial.number not in going_on}

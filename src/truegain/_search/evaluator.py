@@ -63,7 +63,7 @@ class Evaluator:
 
     def on_same_items(self, stored: Stored, baseline: Stored | None) -> Stored:
         """An outcome on other items than the baseline's is no score: it could have left out the hard ones."""
-        if stored.score is None or not baseline or stored.split.share < 1:
+        if stored.score is None or not baseline or not stored.split.is_whole:
             return stored
         own, expected = self._history.store.ids(stored), self._history.store.ids(baseline)
         if expected is None or own == expected:

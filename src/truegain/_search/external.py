@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from truegain._core.records import Proposal
+from truegain._core.records import Brief, Proposal
 from truegain._errors import BadInput
 from truegain._history import History, Search, Trial
 from truegain._proposers import workspace
@@ -66,6 +66,23 @@ def ask(engine: Engine) -> Asked:
 
 def tell(engine: Engine, *, rationale_only: bool) -> Told:
     """A workspace that holds no proposal yet is refused, and spends no trial."""
+    search, trial, brief, source = _sealed(engine, rationale_only=rationale_only)
+    if source:
+        engine.tell(search, trial, Proposal(trial.rationale, source, confinement="trust"))
+        run(engine)
+    seen = visible(engine.history, search, trial)
+    left = brief.trials_left - 1 if source else brief.trials_left
+    return Told(trial.number, trial.sealed_first, seen.score, seen.error, left, engine.history.finished)
+
+
+def check(engine: Engine) -> str | None:
+    """Why the open workspace's candidate fails on training items, if it does."""
+    search, trial, _, source = _sealed(engine, rationale_only=False)
+    return engine.check(search, trial, source)
+
+
+def _sealed(engine: Engine, *, rationale_only: bool) -> tuple[Search, Trial, Brief, str]:
+    """The open trial, with its rationale on record, and its candidate's text."""
     _check_external(engine)
     history = engine.history
     pair = waiting(history)
@@ -78,19 +95,14 @@ def tell(engine: Engine, *, rationale_only: bool) -> Told:
     try:
         rationale = trial.rationale or workspace.read_rationale(folder)
         first = not workspace.is_edited(folder, brief)
-        source = None if rationale_only else workspace.read_candidate(folder, brief)
+        source = "" if rationale_only else workspace.read_candidate(folder, brief)
     except BadProposal as flaw:
         raise BadInput(f"{flaw} No trial was spent. The workspace is {folder}") from None
     if not trial.rationale:
         engine.seal(search, trial, rationale, first=first)
     elif _is_rewritten(folder, trial):
         logging.getLogger("truegain").warning("The rationale was already sealed, so your change to it is ignored.")
-    if source:
-        engine.tell(search, trial, Proposal(rationale, source, confinement="trust"))
-        run(engine)
-    seen = visible(history, search, trial)
-    left = brief.trials_left - 1 if source else brief.trials_left
-    return Told(trial.number, trial.sealed_first, seen.score, seen.error, left, history.finished)
+    return search, trial, brief, source
 
 
 def _is_rewritten(folder: Path, trial: Trial) -> bool:

@@ -20,6 +20,7 @@ from truegain._sandbox import Sandbox
 from truegain._search import continuing
 from truegain._search.engine import Engine
 from truegain._search.registration import register
+from truegain._search.watch import file_hash
 from truegain._search.workers import open_workers
 from truegain._verdict.rules import NEWEST, rules_of
 
@@ -106,6 +107,20 @@ def from_copies(history: History) -> Iterator[Context]:
             rules=history.frozen.task_rules,
             candidates=[arm.candidate for arm in history.plan.arms.values()],
         )
+
+
+def in_place(history: History, context: Context) -> Context:
+    """`from_copies`, for scoring again: with the run's cache, and with the files that are still as they were frozen.
+
+    A task on a folder hides its labelled files by their paths, and the run's own files too.
+    """
+    folder, frozen = history.ledger.folder, history.frozen
+    paths = {name: frozen.home / name for name in context.files}
+    same = {
+        name: path for name, path in paths.items() if path.is_file() and file_hash(path) == frozen.event.files[name]
+    }
+    private = [folder, _record_of_looks(history)]
+    return replace(context, files=context.files | same, models=Models(folder / "cache"), private=private)
 
 
 def _copies(history: History, names: Iterable[str], scratch: Path) -> dict[str, Path]:

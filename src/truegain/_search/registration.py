@@ -34,7 +34,7 @@ def register(history: History, plan: Plan, context: Context, setups: Setups, loo
     """Freeze the plan, or make sure that it is the one that is frozen already."""
     folder, is_new = history.ledger.folder, not history.searches
     version = NEWEST if is_new else history.frozen.event.rules_version
-    plan, changed = _with_scales(plan, setups, version), []
+    plan, changed = _with_defaults(plan, setups, version), []
     if not is_new:
         changed = list(changes(_settings(history.plan), _settings(plan), history.frozen.event.files, context.files))
         if not changed and dict(history.store.files(history.frozen.event.notes)) != context.notes:
@@ -65,13 +65,15 @@ def _outputs(plan: Plan, setups: Setups) -> list[str]:
     return names
 
 
-def _with_scales(plan: Plan, setups: Setups, version: int) -> Plan:
-    """Each hypothesis with its scale written out, so that no score can have chosen it."""
+def _with_defaults(plan: Plan, setups: Setups, version: int) -> Plan:
+    """With the strategy and each hypothesis's scale written out, so that no score can have chosen them."""
+    usual = {setup.task.strategy for setup in setups.values()}
+    strategy = plan.strategy or (usual.pop() if len(usual) == 1 and not plan.race else "best")
     claims = []
     for claim in plan.hypothesis:
         infos = [setups[task, claim.better[0]].task.info for task in plan.tasks]
         claims.append(claim.model_copy(update={"scale": VERSIONS[version].planned_scale(claim, infos) or claim.scale}))
-    return plan.model_copy(update={"hypothesis": claims})
+    return plan.model_copy(update={"hypothesis": claims, "strategy": strategy})
 
 
 def _registered(

@@ -60,7 +60,7 @@ def _confirm(engine: Engine) -> None:
         return
     for search in history.searches:
         if not search.winner:
-            engine.record(events.Chosen(search.number, rules_of(history).winner(search).number))
+            engine.record(events.Chosen(search.number, rules_of(history).winner(history.store, search).number))
 
     def take_next(queue: list[closing.Batch]) -> bool:
         closing.take(engine, queue.pop(0))

@@ -3,34 +3,50 @@
 Each is a pure function of what the arm may see, or the choice itself would leak the rest.
 """
 
+import math
+import random
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median
 
 from truegain._core.front import front
 from truegain._core.records import SeenTrial, TaskInfo
 from truegain._plan.plan import Plan
 from truegain._stats import RACE, survivors
 
+FOCUS = 6  # failures that a brief shows
+VARIETY = 0.1  # how far one is set back for each of its kind before it. Common kinds are still worth more
+SAMPLE_SHARES = (0.15, 0.4)  # of the other items, on which a child must keep up with its parent
+BEHIND = 0.5  # standard errors
+PATIENCE = 6  # steps on one leader, after which the rest of the front has turns too
+FEWEST_WINS = 3  # of a rival
+
+Trials = Sequence[SeenTrial]
+
 
 @dataclass(frozen=True)
 class Strategy:
     # From the earlier trials and the number of steps taken.
-    parent: Callable[[Sequence[SeenTrial], TaskInfo, int], int]
+    parent: Callable[[Trials, TaskInfo, int], int]
     # After each of these shares of the items, only the `leaders` go on.
     stages: tuple[float, ...] = ()
+    # Those that are worth merging into this parent, the likeliest first.
+    partners: Callable[[Trials, TaskInfo, int], list[int]] = lambda trials, info, parent: []
+    screens: bool = False  # a child must mend a failure that it was shown before it gets all the items
 
 
-def best(trials: Sequence[SeenTrial], info: TaskInfo, steps: int) -> int:
+def best(trials: Trials, info: TaskInfo, steps: int) -> int:
     losses = _losses(trials, info)
     return min(losses, key=losses.__getitem__) if losses else latest(trials, info, steps)
 
 
-def latest(trials: Sequence[SeenTrial], info: TaskInfo, steps: int) -> int:
+def latest(trials: Trials, info: TaskInfo, steps: int) -> int:
     working = [trial.number for trial in trials if info.filename in trial.files and not trial.error]
     return max(_losses(trials, info) or working, default=0)
 
 
-def along_the_front(trials: Sequence[SeenTrial], info: TaskInfo, steps: int) -> int:
+def along_the_front(trials: Trials, info: TaskInfo, steps: int) -> int:
     cost = info.trades or info.cost or ""
     costs = {trial.number: trial.metrics[cost] for trial in trials if cost in trial.metrics}
     choices = front(
@@ -39,11 +55,67 @@ def along_the_front(trials: Sequence[SeenTrial], info: TaskInfo, steps: int) -> 
     return choices[steps % len(choices)] if choices else best(trials, info, steps)
 
 
-PARENTS = {"best": best, "latest": latest, "front": along_the_front}
+def among_item_winners(trials: Trials, info: TaskInfo, steps: int) -> int:
+    """The best trial, until it has had its chances. Then every other step draws one by the items on which it wins."""
+    leader = best(trials, info, steps)
+    rivals = _rivals(trials, info, leader)
+    if not rivals or steps % 2 or sum(trial.parent == leader for trial in trials) < PATIENCE:
+        return leader
+    return random.Random(steps).choices(list(rivals), list(rivals.values()))[0]
 
 
-def strategy_of(plan: Plan) -> Strategy:
-    return Strategy(PARENTS[plan.parent], RACE[:-1] if plan.race else ())
+def unmerged_rivals(trials: Trials, info: TaskInfo, parent: int) -> list[int]:
+    merged = {trial.partner for trial in trials}
+    rivals = _rivals(trials, info, parent)
+    return [number for number in sorted(rivals, key=lambda n: -rivals[n]) if number not in merged]
+
+
+STRATEGIES = {
+    "best": Strategy(best),
+    "latest": Strategy(latest),
+    "front": Strategy(along_the_front),
+    "pareto": Strategy(among_item_winners, partners=unmerged_rivals, screens=True),
+}
+
+
+def strategy_of(plan: Plan, arm: str) -> Strategy:
+    strategy = STRATEGIES[plan.strategy_of(arm)]
+    return replace(strategy, stages=RACE[:-1], screens=False) if plan.race else strategy
+
+
+def focus(trials: Trials, info: TaskInfo, parent: int, kinds: Mapping[str, str]) -> list[str]:
+    """A few of the parent's failures, of varied kinds.
+
+    Those wait that an edit has already failed to mend, or that other trials get right, since that may be luck.
+    """
+    marks, draws = trials[parent].marks, random.Random(len(trials))
+    are_shares = not info.metric.minimise and all(0 <= mark <= 1 for mark in marks.values())
+    bar = 1 if are_shares else median(marks.values() or [0])
+    failed = [name for name, gain in gains(dict.fromkeys(marks, bar), marks, info).items() if gain < 0]
+    wear = {name: draws.random() for name in sorted(failed)}
+    for trial in trials:
+        is_screened = len(trial.marks) <= FOCUS < len(marks)
+        for name, gain in gains({name: marks[name] for name in failed}, trial.marks, info).items():
+            wear[name] += gain <= 0 if is_screened else 0.5 * (gain > 0)
+    seen, places = Counter[str | None](), {}
+    for name in sorted(wear, key=wear.__getitem__):
+        places[name] = wear[name] + VARIETY * seen[kinds.get(name)]
+        seen[kinds.get(name)] += 1
+    return sorted(places, key=places.__getitem__)[:FOCUS]
+
+
+def gains(before: Mapping[str, float], after: Mapping[str, float], info: TaskInfo) -> dict[str, float]:
+    """On each item that both have."""
+    sign = -1 if info.metric.minimise else 1
+    return {name: sign * (after[name] - mark) for name, mark in before.items() if name in after}
+
+
+def wins(trial: SeenTrial, over: SeenTrial, info: TaskInfo) -> list[str]:
+    return [name for name, gain in gains(over.marks, trial.marks, info).items() if gain > 0]
+
+
+def is_behind(moves: Sequence[float]) -> bool:
+    return sum(moves) < -BEHIND * math.hypot(*moves)
 
 
 def leaders(racing: Sequence[SeenTrial], info: TaskInfo, started: int, stage: int) -> list[int]:
@@ -53,7 +125,21 @@ def leaders(racing: Sequence[SeenTrial], info: TaskInfo, started: int, stage: in
     return [trial.number for trial in ranked[: survivors(started, stage)]]
 
 
-def _losses(trials: Sequence[SeenTrial], info: TaskInfo) -> Mapping[int, float]:
+def _rivals(trials: Trials, info: TaskInfo, leader: int) -> dict[int, int]:
+    """Those on other lines that beat the leader on some items, and on how many."""
+    line, number = set(), leader
+    while number not in line:
+        line.add(number)
+        number = trials[number].parent or 0
+    counts = {}
+    for number in _losses(trials, info).keys() - line:
+        # Its own edit must have won them, and the leader's line must lose them steadily. The rest is likely luck.
+        others = (trials[number].parent or 0, leader, trials[leader].parent or 0)
+        counts[number] = len(set.intersection(*(set(wins(trials[number], trials[n], info)) for n in others)))
+    return {number: count for number, count in sorted(counts.items()) if count >= FEWEST_WINS}
+
+
+def _losses(trials: Trials, info: TaskInfo) -> Mapping[int, float]:
     """Of the trials that are seen to work. Lower is better."""
     sign = 1 if info.metric.minimise else -1
     return {trial.number: sign * trial.score for trial in trials if trial.score is not None and not trial.error}

@@ -149,6 +149,7 @@ class AnalystTask(BaseTask):
             search_items=len(cards) - held,
             holdout_items=held,
             kinds=outcome.KINDS,
+            items_kind="traces",
             unit="template",
             holdout_units=units,
             other_metrics=outcome.METRICS,

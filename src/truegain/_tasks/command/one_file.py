@@ -56,6 +56,7 @@ class OneFileTask(BaseTask):
             search_items=chosen.items or 1,
             holdout_items=chosen.items or 0,
             kinds=("scores", "errors", "output", "feedback"),
+            items_kind="feedback" if chosen.items else None,
             filename=Path(chosen.file).name,
             repeats=0 if chosen.items else chosen.repeats,
         )

@@ -16,6 +16,7 @@ def contract(options: FrozenOptions) -> str:
         "`instructions` and `labels` (a list, or None). A result is a dict with `input`, `ground_truth`, `prediction` "
         f"and `was_correct`. {learning[options.learning]} `get_state()` must return all its memory as a string, and "
         "`set_state(text)` restore it: each scored item is answered by a fresh copy of that state. It may call the "
-        f"model {options.max_calls} times for an item, and has no files and no network. Do not write scored items "
-        "or their answers into the file."
+        f"model {options.max_calls} times for an item, and take {options.timeout:g} s of its own for an item or a "
+        "batch. It can import the standard library and what is installed, such as NumPy and scikit-learn, and has no "
+        "files and no network. Do not write scored items or their answers into the file."
     )

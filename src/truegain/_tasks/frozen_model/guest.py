@@ -10,6 +10,7 @@ from typing import Any, cast
 
 Json = dict[str, Any]  # truegain cannot be imported here
 
+MAX_METADATA_CHARACTERS = 2_000
 MAX_ANSWER_CHARACTERS = 100_000
 host: Any
 harness: Any
@@ -49,10 +50,18 @@ def learn(results: list[Json]) -> None:
 
 
 def predict(input: str) -> str:
+    return predict_with_metadata(input)[0]
+
+
+def predict_with_metadata(input: str) -> list[str]:
     reply = harness.predict(input)
-    answer = reply[0] if isinstance(reply, tuple) and len(reply) == 2 else reply
+    answer, metadata = reply if isinstance(reply, tuple) and len(reply) == 2 else (reply, None)
     text = json.dumps(answer, ensure_ascii=False) if isinstance(answer, list | dict) else str(answer)
-    return "" if answer is None else text[:MAX_ANSWER_CHARACTERS]
+    try:
+        noted = json.dumps(metadata, ensure_ascii=False, default=lambda value: type(value).__name__)
+    except (TypeError, ValueError, RecursionError):  # it is only a note, and must not fail the item
+        noted = "null"
+    return ["" if answer is None else text[:MAX_ANSWER_CHARACTERS], noted[:MAX_METADATA_CHARACTERS]]
 
 
 def save() -> tuple[bytes, bytes]:

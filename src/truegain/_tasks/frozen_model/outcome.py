@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from truegain._core.records import Evidence, Metric, Outcome, Usage
+from truegain._options import Json
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._tasks.frozen_model import mechanisms
 from truegain._tasks.frozen_model.excuses import Excuses, excuses_in
@@ -14,11 +15,13 @@ from truegain._tasks.frozen_model.session import Session
 from truegain._tasks.labelled import outcome
 from truegain._tasks.labelled.findings import DeadMechanisms
 from truegain._tasks.labelled.item import Item
+from truegain._tasks.labelled.trace import Trace
 from truegain._text import clipped
 
 KINDS = ("scores", "errors", "output", "traces", "memory", "tokens")
 METRICS = (*outcome.METRICS, Metric("memory_characters", True, "memory"))
 MOST_TRACES = 200
+KEPT = outcome.KEPT_CHARACTERS
 MEMORY_SHOWN = 200_000
 
 
@@ -34,7 +37,7 @@ def with_memory(
         warnings.append("The candidate holds a table of the items that it was shown. Trust only its holdout score.")
     evidence = [
         Evidence("output", "output.txt", sessions[0].output),
-        Evidence("traces", "traces.jsonl", _traces(found.items)),
+        Evidence("traces", "traces.jsonl", _traces(found.items, sessions if rules > 1 else ())),
         Evidence("memory", "mechanisms.txt", account, dead.model_dump(mode="json")),
         Evidence("memory", "memory.txt", clipped(state, MEMORY_SHOWN)),
     ]
@@ -61,10 +64,23 @@ def _usage(sessions: Sequence[Session]) -> Usage:
     return sum((session.usage for session in sessions), Usage())
 
 
-def _traces(table: pd.DataFrame) -> str:
+def _traces(table: pd.DataFrame, sessions: Sequence[Session]) -> str:
+    """The worst items first. Each has its last prompt and reply, and from the sessions the calls before those."""
+    traces = {item.id: trace for each in sessions for item, trace in zip(each.items, each.traces, strict=True)}
     shown = ["score", "label", "answer", "input", "prompt", "reply", "feedback"]
-    worst = table.sort_values("score", kind="stable").filter(shown)
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in worst.head(MOST_TRACES).to_dict("records"))
+    worst = table.sort_values("score", kind="stable").head(MOST_TRACES)
+    rows = worst.filter(shown).to_dict("records")
+    whole = (row | _rest(name, traces[name]) if traces else row for name, row in zip(worst["id"], rows, strict=True))
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in whole)
+
+
+def _rest(name: str, trace: Trace) -> Json:
+    calls = [{"prompt": clipped(asked, KEPT), "reply": clipped(reply, KEPT)} for asked, reply in trace.calls[:-1]]
+    try:
+        metadata = json.loads(trace.metadata)
+    except (ValueError, RecursionError):  # it was cut short
+        metadata = trace.metadata
+    return {"id": name, "earlier_calls": calls, "metadata": metadata}
 
 
 def _holds_items(source: str, items: Sequence[Item]) -> bool:

@@ -168,7 +168,11 @@ class Session:
 
     def _answer_one(self, guest: Guest, item: Item, trace: Trace) -> None:
         try:
-            trace.answer = str(self._call(guest.call_in_copy, trace, [item], "predict", input=item.input))
+            match self._call(guest.call_in_copy, trace, [item], "predict_with_metadata", input=item.input):
+                case [str(answer), str(metadata)]:
+                    trace.answer, trace.metadata = answer, metadata
+                case _:
+                    raise CandidateFault(_UNREADABLE)
         except CandidateFault as fault:
             trace.fault = fault
             if fault.how.startswith("timed out"):  # which a busy machine can cause

@@ -1,5 +1,6 @@
 """The part of a task that holds labelled items and marks the answers. What answers them is the subclass's."""
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -28,10 +29,11 @@ from truegain._text import clipped
 
 MARKED_SHARE = 0.5  # of the items, where `ab` has no test file and a candidate learns from the rest
 FEEDBACK_CHARACTERS = 2_000
+REHEARSED, TAUGHT = 3, 20  # training items that a draft answers and learns from, when it is checked
 
 
 class LabelledTask(BaseTask):
-    takes_turns = scores_are_shares = True
+    takes_turns = scores_are_shares = can_pick = True
     instructed_in = "the prompt"  # where a user would ask for another form of answer
     may_learn = True  # or else no items are kept back to learn from
     sampling = ""  # how the answers of several rollouts come to differ
@@ -61,6 +63,14 @@ class LabelledTask(BaseTask):
 
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome:
         return self.evaluate_in_turns(candidate, split, lambda: None)
+
+    def rehearse(self, candidate: Candidate) -> Outcome | None:
+        train = self.training(Split())
+        if len(train) <= REHEARSED:
+            return None
+        small = copy.copy(self)
+        small.splits = replace(self.splits, val=train[:REHEARSED], train=train[REHEARSED:][:TAUGHT], test=[])
+        return small.evaluate(candidate, Split())
 
     def prepare_comparison(self, candidates: Sequence[Candidate]) -> None:
         options, splits = self._labelled, self.splits
@@ -100,9 +110,10 @@ class LabelledTask(BaseTask):
         items = self.splits.test if split.part == "holdout" else self.splits.val
         if split.share < 1:
             items = _leading_units(items, split.share) if split.part == "holdout" else _leading(items, split.share)
-        if (rollouts := self._labelled.rollouts) == 1:
-            return items
-        return [replace(item, id=f"{item.id}#{n + 1}", rollout=n) for item in items for n in range(rollouts)]
+        if (rollouts := self._labelled.rollouts) > 1:
+            items = [replace(item, id=f"{item.id}#{n + 1}", rollout=n) for item in items for n in range(rollouts)]
+        picked = set(split.ids)
+        return [item for item in items if item.id in picked] if picked else items
 
     def scored(self, items: Sequence[Item], traces: Sequence[Trace], split: Split, turn: Callable[[], None]) -> Outcome:
         """Mark the traces' answers."""
@@ -146,6 +157,7 @@ class LabelledTask(BaseTask):
             other_metrics=outcome.METRICS,
             cost="input_tokens",
             can_race=True,
+            items_kind="traces" if self.rules > 1 else None,
             likely_usage=Usage(calls, calls * prompt_tokens, calls * 20),
             warnings=(*splits.warnings, *assumed, *[sampled] * (rollouts > 1)),
         )

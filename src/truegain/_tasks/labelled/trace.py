@@ -18,6 +18,7 @@ class Trace:
 
     draw: str
     answer: str = ""
+    metadata: str = "null"  # what a harness returned beside the answer, as JSON
     fault: CandidateFault | None = None
     calls: list[tuple[str, str]] = field(default_factory=list)  # each prompt and its reply
     usage: Usage = field(default_factory=Usage)

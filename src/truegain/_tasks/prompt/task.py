@@ -11,6 +11,7 @@ import pandas as pd
 
 from truegain._context import Context, render
 from truegain._core.candidate import Candidate
+from truegain._core.patches import Misfit
 from truegain._core.records import Outcome, Proposer, Split, TaskInfo
 from truegain._errors import BadInput
 from truegain._llm import PromptTooLong
@@ -23,7 +24,7 @@ from truegain._tasks.labelled.layouts import Chat, Named
 from truegain._tasks.labelled.parts import CALLING, INDEX
 from truegain._tasks.labelled.task import FrozenModelTask, starter_items
 from truegain._tasks.labelled.threads import for_each
-from truegain._tasks.labelled.trace import Trace, draw_of, for_rollout
+from truegain._tasks.labelled.trace import ROLES, Trace, draw_of, for_rollout
 from truegain._tasks.prompt.builtin import RecipeProposer
 from truegain._tasks.prompt.copies import copied
 from truegain._tasks.prompt.options import PromptOptions
@@ -45,6 +46,8 @@ MOST_OFFERED, MOST_OFFERED_CHARACTERS = 100, 1_500  # of the solved items that a
 
 
 class PromptTask(FrozenModelTask):
+    strategy = "pareto"
+
     def __init__(self, options: Mapping[str, Any], context: Context) -> None:
         self._options = PromptOptions.parse(options, "The prompt task")
         self._starts, self._rewriter = Starts(context), context.prompt("rewriter")
@@ -59,6 +62,20 @@ class PromptTask(FrozenModelTask):
 
     def learns(self, candidate: Candidate) -> bool:
         return self._template(candidate).uses(EXAMPLES, self._columns)
+
+    def texts(self, candidate: Candidate) -> Mapping[str, str]:
+        """Each message, by its role and its place from the end, where the item is."""
+        messages = self._template(candidate).messages
+        roles = [message["role"] for message in messages]
+        return {f"{role} {roles[n:].count(role)}": messages[n]["content"] for n, role in enumerate(roles)}
+
+    def from_texts(self, texts: Mapping[str, str]) -> Candidate:
+        if not texts:
+            raise Misfit("has no message")
+        # A message that is put back goes to its place in the conversation.
+        names = sorted(texts, key=lambda name: (name.startswith(ROLES[2:]), -int(name.split()[1]), name[0] == "u"))
+        messages = [{"role": name.split()[0], "content": texts[name]} for name in names]
+        return self.candidate(Template(messages, self._starts.ending).text)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
         Options.parse(options, "The built-in proposer")

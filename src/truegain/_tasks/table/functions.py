@@ -37,7 +37,7 @@ def _seconds(days: np.ndarray) -> np.ndarray:
 
 
 def _named(names: tuple[str, ...], places: np.ndarray) -> np.ndarray:
-    return np.take(np.array([*names, np.nan], object), np.nan_to_num(places, nan=-1).astype(int))
+    return np.asarray(np.take(np.array([*names, np.nan], object), np.nan_to_num(places, nan=-1).astype(int)))
 
 
 def _month(days: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,14 @@ from truegain._context import Context
 from truegain._core.candidate import Candidate
 from truegain._core.hashing import digest, seed_from
 from truegain._core.records import Evidence, Outcome, Proposer, Split
-from truegain._core.task import BaseTask, Finished
+from truegain._core.task import BaseTask, Finished, Parts
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._sandbox import Limits as GuestLimits
 from truegain._stats import FOLDS
-from truegain._tasks.table import describe, fidelity, splits
+from truegain._tasks.table import describe, fidelity, formula, splits
 from truegain._tasks.table.builtin import builtin
+from truegain._tasks.table.builtin import source as own_source
 from truegain._tasks.table.data import Rows
 from truegain._tasks.table.files import FOLD_MODELS, MODEL, PREDICTIONS
 from truegain._tasks.table.fitting import DRIVER, Workshop
@@ -99,6 +100,30 @@ class TableTask(BaseTask):
             if split.part == "holdout":
                 return self._held_out(outcome, split, whole, np.concatenate(predictions), items)
             return self._searched(outcome, whole, np.concatenate(predictions), items)
+
+    def rehearse(self, candidate: Candidate) -> Outcome:
+        rows, folds = self._folds(Split())
+        training, printed = rows.take(folds[0][0]), list[str]()
+        try:
+            with self._workshop.model(candidate.text, printed) as model:
+                model.fit(training, self._layout)
+                model.predict(training.features[:SAMPLED_ROWS])
+        except CandidateFault as fault:
+            return outcome_of(fault, "".join(printed))
+        return Outcome()
+
+    def parts(self, baseline: Candidate, winner: Candidate) -> Parts:
+        """A formula that chooses its own terms has a part for each column. Undone, it is fitted without that one."""
+        settings = own_source.read(winner.text) or {}
+        printed = formula.find(self.finished.searched.files.get(MODEL, ""), self._layout.labels)
+        if "IGNORED" not in settings or not printed:
+            return super().parts(baseline, winner)
+
+        def without(undone: Collection[int]) -> Candidate:
+            ignored = (*settings["IGNORED"], *(printed.columns[number] for number in sorted(undone)))
+            return self.candidate(own_source.write({"IGNORED": ignored}, winner.text))
+
+        return Parts([f"the terms in {name}" for name in printed.columns], without)
 
     def diagnostics(self) -> Json:
         return self._table.diagnostics().model_dump(mode="json")

@@ -8,6 +8,7 @@ from truegain._core.records import Brief, Check, Metric, TaskInfo
 from truegain._core.results import Conclusion, Scale
 from truegain._core.stored import Stored
 from truegain._history import Search, Trial
+from truegain._history.store import Store
 from truegain._plan.plan import Hypothesis
 from truegain._stats import Effect
 from truegain._verdict.checks.matchup import Matchup
@@ -26,7 +27,7 @@ class Rules(Protocol):
     def brief_hash(self, brief: Brief, history_hash: str) -> str:
         """Stands in the ledger for all that the brief held. `history_hash` stands for its earlier trials."""
 
-    def winner(self, search: Search) -> Trial: ...
+    def winner(self, store: Store, search: Search) -> Trial: ...
 
     def as_winner(self, held_out: Stored) -> Stored:
         """What counts as the outcome on the holdout of a candidate that won a search."""

@@ -8,7 +8,7 @@ from truegain._core.records import Brief, Check, Metric, TaskInfo
 from truegain._core.results import Conclusion, Scale
 from truegain._core.stored import Stored
 from truegain._history import Search, Trial
-from truegain._history.store import Files
+from truegain._history.store import Files, Store
 from truegain._metrics import RootMean
 from truegain._plan.plan import Hypothesis
 from truegain._stats import Effect, paired, paired_rmse
@@ -41,7 +41,7 @@ class Version1:
             trials.append([seen.parent, rationale, seen.score, seen.error, seen.metrics, seen.files.hashes])
         return digest(canonical([brief.instructions, brief.facts, brief.parent, brief.trials_left, trials]))
 
-    def winner(self, search: Search) -> Trial:
+    def winner(self, store: Store, search: Search) -> Trial:
         sign = -1 if search.metric.minimise else 1
         fit = [trial for trial in search.trials if trial.status == "ok"]
         return max(fit, key=lambda trial: sign * (trial.score or 0), default=search.trials[0])

@@ -9,10 +9,12 @@ from truegain._core.records import Brief, Check, Metric, TaskInfo
 from truegain._core.results import Conclusion, Scale
 from truegain._core.stored import Stored
 from truegain._history import Search, Trial
+from truegain._history.store import Store
 from truegain._plan.plan import Hypothesis
 from truegain._stats import Effect, conclusion, look_level, verdict
 from truegain._verdict.checks import conditions, judging, sample
 from truegain._verdict.checks.matchup import Matchup
+from truegain._verdict.choice import thrifty_winner
 from truegain._verdict.holdout import SearchFindings
 
 CHECKS = (
@@ -34,7 +36,7 @@ CHECKS = (
 class Version2:
     counts_looks = True
     statements: Sequence[str] = (
-        "The winner is the earliest trial with the best search score among those that may win.",
+        "The winner is the cheapest or simplest trial within half a paired standard error of the best search score.",
         "The holdout is scored once, after every search has ended.",
         "A winner that fails or is barred on the holdout scores as its baseline. No search is left out.",
         "Differences are paired, and totalled by unit: exact McNemar for 0/1 items, otherwise a t-test.",
@@ -57,10 +59,10 @@ class Version2:
     def brief_hash(self, brief: Brief, history_hash: str) -> str:
         return digest(canonical([brief.instructions, brief.facts, brief.parent, brief.trials_left, history_hash]))
 
-    def winner(self, search: Search) -> Trial:
+    def winner(self, store: Store, search: Search) -> Trial:
         if search.inheritance and not search.spent:  # it is only being confirmed afresh
             return search.trials[search.inheritance.winner]
-        return search.leader
+        return thrifty_winner(store, search)
 
     def as_winner(self, held_out: Stored) -> Stored:
         return replace(held_out, score=None, error=f"it is barred: {held_out.barred}") if held_out.barred else held_out

@@ -103,13 +103,14 @@ class FolderTask(OnFolder):
         assumed = [f"From its name, {metric.name} is better when it is lower. If not, add --set minimise=false."]
         unchecked = ["Nothing checks that a faster candidate is still right. Name your tests with --require."]
         info = TaskInfo(
-            instructions=f"The folder is scored by `{shlex.join(self._words)}`.",
+            instructions=f"The folder is scored by `{shlex.join(self._words)}`, which may take {chosen.timeout:g} s.",
             baseline="",
             metric=metric if items else Metric(metric.name, metric.minimise),
             search_items=items or 1,
             holdout_items=items,
             holdout_is_counted=bool(chosen.items),
             kinds=("scores", "errors", "output", "feedback"),
+            items_kind="feedback" if items else None,
             repeats=0 if items else chosen.repeats,
             timed=self._is_timed,
             portable=True,

@@ -12,6 +12,7 @@ SHRINKAGE = 1.0  # scales how far weak and overlapping terms are pulled towards 
 LOG_TARGET = False  # whether the terms multiply instead of adding up
 LOSS = "squared"  # or "absolute"; "huber", which gives outliers less weight; or "poisson", for counts
 MONOTONE: dict[str, str] = {}  # columns with which the prediction may only go "up", or "down"
+IGNORED: tuple[str, ...] = ()  # columns that get no term
 DATES: tuple[str, ...] = ()  # columns of dates, as text or as days since 1970
 TIME = None  # the column along which it forecasts. Its trend stays level after the last row
 POSITIVE = None  # of two classes, the one whose log-odds are printed

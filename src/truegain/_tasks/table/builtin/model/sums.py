@@ -8,7 +8,7 @@ import pandas as pd
 
 from .columns import Table, describe
 from .selection import BASE_PRICE, Selection
-from .settings import MAX_SIZE, MAX_TERMS, MONOTONE, SEED
+from .settings import IGNORED, MAX_SIZE, MAX_TERMS, MONOTONE, SEED
 from .terms import Term, number, rounded, size_of
 
 
@@ -38,7 +38,7 @@ class Rows(NamedTuple):
     def table(self, targets: np.ndarray) -> Table:
         if missing := [name for name in MONOTONE if name not in self.X]:
             raise ValueError(f"The settings name the column {missing[0]!r}, which the table lacks.")
-        return Table(describe(self.X, targets), self.X)
+        return Table(describe(self.X.drop(columns=list(IGNORED), errors="ignore"), targets), self.X)
 
 
 # From the sum so far, the target and the weights of the least-squares problem that improves on it.

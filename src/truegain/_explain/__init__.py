@@ -1,0 +1,1 @@
+"""What each part of a winner's change is worth."""

@@ -1,0 +1,66 @@
+"""What a brief can add from the item tables. It is worked out only for a proposer that asks."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from truegain._core.items import Items, predictions, truths
+from truegain._core.records import Brief
+from truegain._history import History, Search
+from truegain._history.noise import standard_error
+from truegain._search.strategies import focus
+
+RECENT = 3  # edits, from which the noise is taken
+
+
+@dataclass
+class BriefAids:
+    """Like `visible`, it gives only what the arm has the right to."""
+
+    history: History
+    search: Search
+    brief: Brief
+    allowed: Collection[str]
+    check: Callable[[str], str | None]
+
+    @property
+    def kind(self) -> str | None:
+        return self.search.info.items_kind
+
+    @cached_property
+    def noise(self) -> float | None:
+        trials, seen = self.search.trials, self.brief.history
+        edits = [each for each in seen if each.score is not None and each.parent is not None and not each.error]
+        pairs = [(trials[each.parent or 0], trials[each.number]) for each in edits[-RECENT:]]
+        known = [found for pair in pairs if (found := standard_error(self.history.store, self.search, *pair))]
+        return fmean(known) if known else None
+
+    @cached_property
+    def focus(self) -> Sequence[str]:
+        """The ids of the parent's failures that this trial is to mend."""
+        answers = None if self._table is None else truths(self._table)
+        kinds = {} if answers is None else answers.to_dict()
+        return focus(self.brief.history, self.search.info, self.brief.parent, kinds)
+
+    @cached_property
+    def failures(self) -> Sequence[Mapping[str, str]]:
+        if self._table is None or "input" not in self._table:
+            return []
+        table = self._table.loc[list(self.focus)]
+        parts = {
+            "Input": table["input"],
+            "Reply": predictions(table),
+            "Truth": truths(table),
+            "Feedback": table.get("feedback"),
+            "Prompt": table.get("prompt"),
+        }
+        known = {title: cells.fillna("") for title, cells in parts.items() if cells is not None}
+        return [{"Item": name} | {title: str(cells[name]) for title, cells in known.items()} for name in self.focus]
+
+    @cached_property
+    def _table(self) -> Items | None:
+        if self.kind not in self.allowed:
+            return None
+        parent = self.search.trials[self.brief.parent]
+        return self.history.store.items(parent.placebo or parent.outcome)

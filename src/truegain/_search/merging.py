@@ -1,0 +1,41 @@
+"""A proposal that needs no proposer: two lines of work that changed different parts, as one."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from truegain._core.candidate import Candidate
+from truegain._core.records import Brief, Rationale
+from truegain._core.task import BaseTask
+from truegain._search.strategies import wins
+from truegain._text import counted
+
+
+class Merge(NamedTuple):
+    partner: int
+    rationale: Rationale
+    source: str
+
+
+def first_merge(brief: Brief, partners: Sequence[int], task: BaseTask) -> Merge | None:
+    """With the first partner that fits the parent, and gives something new."""
+    trials, parent = brief.history, brief.parent
+    for partner in partners:
+        base = max(set(_line(brief, parent)) & set(_line(brief, partner)))
+        sides = (Candidate(brief.filename, trials[n].files[brief.filename]) for n in (base, parent, partner))
+        both = task.merged(*sides)
+        if both and all(trial.files.get(brief.filename) != both.text for trial in trials):
+            won = wins(trials[partner], trials[parent], task.info)
+            rationale = Rationale(
+                cue=f"trial {partner} does better on {counted(len(won), 'item')}",
+                mechanism=f"the two changed different parts of trial {base}",
+                edit=f"merge trial {partner} into trial {parent}",
+                expected="it wins the items of both",
+            )
+            return Merge(partner, rationale, both.text)
+    return None
+
+
+def _line(brief: Brief, number: int | None) -> Iterator[int]:
+    while number is not None:
+        yield number
+        number = brief.history[number].parent
