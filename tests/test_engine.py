@@ -30,12 +30,12 @@ TRIALS = [seen(0, 0.5, 1), seen(1, 0.9, 9), seen(2, 0.99, error="barred"), seen(
 
 @pytest.mark.parametrize(("name", "parents"), [("best", [1] * 4), ("latest", [4] * 4), ("front", [1, 3, 0, 1])])
 def test_each_strategy_chooses_its_parents(name, parents):
-    assert [strategies.PARENTS[name](TRIALS, INFO, step) for step in range(4)] == parents
+    assert [strategies.STRATEGIES[name].parent(TRIALS, INFO, step) for step in range(4)] == parents
 
 
-@pytest.mark.parametrize("name", strategies.PARENTS)
+@pytest.mark.parametrize("name", strategies.STRATEGIES)
 def test_with_no_scores_the_parent_is_the_latest_that_works(name):
-    assert strategies.PARENTS[name]([seen(0, None), seen(1, None), seen(2, None, error="no")], INFO, 0) == 1
+    assert strategies.STRATEGIES[name].parent([seen(0, None), seen(1, None), seen(2, None, error="no")], INFO, 0) == 1
 
 
 def test_the_leaders_of_a_race_are_the_best_that_work():

@@ -40,8 +40,12 @@ def rows(records, name="own.jsonl"):
 
 def proposing(serve, *prompts):
     """Flags for a chat proposer that gives these in turn."""
-    replies = iter(prompts)
-    server = serve(lambda brief: f"{RATIONALE}\n```\n{next(replies)}\n```\n")
+
+    def proposer(brief):
+        left = int(re.search(r"Trials left, with this one: (\d+)", brief)[1])
+        return f"{RATIONALE}\n```\n{prompts[-left]}\n```\n"
+
+    server = serve(proposer)
     return ("--proposer", "chat", "--proposer-model", "p", "--proposer-base-url", server.url, "--budget", len(prompts))
 
 
@@ -54,7 +58,7 @@ def test_the_built_in_proposer_finds_a_prompt_that_runs_with_no_truegain(serve):
     done = cli("search", *flags(server), "--out", "run")
     assert "This is how the baseline's replies are marked" in done.output
     assert "Confirmed: " in done.stdout
-    assert Path("run/best.txt").read_text() == "Answer with one of: {labels}\n\n{examples}\n\nInput: {text}\nAnswer:\n"
+    assert Path("run/best.txt").read_text() == "{examples}\n\nInput: {text}\nAnswer:\n"
     assert "+{examples}" in Path("run/best.diff").read_text()
     assert "By the right answer" in Path("run/report.html").read_text(encoding="utf-8")
     assert cli_json("verify", "run")["ok"]
@@ -113,7 +117,15 @@ def test_a_table_of_short_items_is_barred_and_a_list_of_labels_is_not(serve):
     data = rows({"word": f"word{n}", "label": list(TOPICS)[n % 3]} for n in range(40))
     table = "\n".join(f"word{n}: {list(TOPICS)[n % 3]}" for n in range(40))
     proposals = proposing(serve, f"{table}\n{{word}}", "fruit, tool or bird? {word}")
-    cli("search", *flags(serve(lambda prompt: "tool"), "{word}", data=data), *proposals, "--out", "run")
+    cli(
+        "search",
+        *flags(serve(lambda prompt: "tool"), "{word}", data=data),
+        *proposals,
+        "--strategy",
+        "best",
+        "--out",
+        "run",
+    )
     assert truegain.Run("run").trials.status.tolist() == ["ok", "barred", "ok"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import truegain
-from kit import RATIONALE, cli, cli_json, copying, items, reply, save, table, write
+from kit import RATIONALE, cli, cli_json, copying, events, items, regressor, reply, save, table, write
 from release import blank_figure, cards
 from scripted import ScriptedServer
 from truegain._tasks import TASKS
@@ -52,6 +52,16 @@ CASES = {
     "codex": Case(TOY, "codex", "key_env"),
 }
 NAMES = [name for name, case in CASES.items() if case.task in (*TASKS, TOY)]
+
+
+def test_an_agent_hears_that_its_draft_fails_and_mends_it_within_the_trial():
+    mending = AGENT.replace('f"0.7{slot}"', f'{regressor()!r} if "SyntaxError" in sys.stdin.read() else "broken("')
+    Path(agent := "agent").write_text(mending)
+    Path(agent).chmod(0o755)
+    proposer = {"kind": "claude-code", "program": str(Path(agent).resolve())}
+    run = truegain.search(save(table(60)), target="y", proposer=proposer, budget=1, out="run")
+    assert run.trials.status.tolist() == ["ok", "ok"]
+    assert len(events("run", "check")) == 2
 
 
 def model(prompt):

@@ -156,7 +156,8 @@ def test_proposals_that_were_paid_for_are_evaluated_when_a_cap_is_hit_mid_step(s
 def test_a_long_brief_is_shortened_to_fit(serve):
     server = serve(lambda prompt: reply(f"0.{len(server.prompts)}\n", RATIONALE.replace("poor", "poor " * 60)))
     chat(server, budget=8, context_tokens=1200, max_tokens=200)
-    assert max(len(prompt) for prompt in server.prompts) <= 3000 and "left out for length" in server.prompts[-1]
+    assert max(len(prompt) for prompt in server.prompts) <= 3000
+    assert server.prompts[-1].count("## Trial") < 3
 
 
 def test_a_replaced_prompt_is_used_and_frozen(serve):

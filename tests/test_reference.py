@@ -5,8 +5,10 @@ import re
 from typer.testing import CliRunner
 
 from kit import ROOT
-from truegain._cli import COMMANDS, app
+from truegain import _cli
+from truegain._cli import app
 
+COMMANDS = [command for group in _cli.COMMANDS.values() for command in group]
 PAGE = ROOT / "docs" / "commands.md"
 
 

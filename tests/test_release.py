@@ -84,7 +84,10 @@ def test_old_calls_mean_what_they_meant(name, observe):
     for command in then.values():
         if name == "flags" and "--input" in command:
             command["--input"]["repeatable"] = True  # one --input means what it meant
+    if name == "flags":  # left out, they still mean 5 and best for every released task
+        then["search"]["--budget"]["default"] = then["search"]["--parent"]["default"] = None
     if name == "python":
+        then["search"]["call"]["budget"]["default"] = "None"
         then["search"]["call"]["target"]["required"] = False  # a call that gives it means what it meant
     assert_none(breaks(now, then))
     assert_none(new_demands(now, then))

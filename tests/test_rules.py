@@ -21,7 +21,7 @@ def change_the_newest_rules(monkeypatch):
     def change():
         newest = type(VERSIONS[NEWEST])
         monkeypatch.setattr(newest, "verdict", lambda self, effect, p, margin: "contradicted")
-        monkeypatch.setattr(newest, "winner", lambda self, search: search.trials[0])
+        monkeypatch.setattr(newest, "winner", lambda self, store, search: search.trials[0])
         monkeypatch.setattr(newest, "brief_hash", lambda self, brief, history_hash: "another")
 
     return change

@@ -1,6 +1,7 @@
 """A task and proposers that take no time, to test the engine. A candidate is a number: its accuracy."""
 
 import random
+import threading
 from types import SimpleNamespace
 
 import pandas as pd
@@ -11,6 +12,7 @@ briefs = []
 evaluated = []
 hidden = {"text": "one"}
 down = []
+held, going_on = threading.Event(), threading.Event()
 
 
 class Coins:
@@ -59,6 +61,23 @@ class Stopwatch:
         self.pace *= self.draws.lognormvariate(0, 0.01)
         stall = self.draws.expovariate(3) if self.draws.random() < 0.05 else 0
         return Outcome(float(source) * self.pace * (self.draws.lognormvariate(0, 0.05) + stall), confinement="toy")
+
+
+class Priced:
+    """A candidate is "RIGHT COST FIRST": of 100 items it gets that many right, from that one on."""
+
+    def __init__(self, options, context):
+        cost = {"other_metrics": (Metric("cost", True),), "cost": "cost"} if options.get("cost", True) else {}
+        self.info = TaskInfo("", "20 1 0", Metric("accuracy"), 100, 100, **cost)
+
+    def evaluate(self, source, split):
+        if source == "wait":
+            held.set()
+            going_on.wait(30)
+            return Outcome(error="it waited")
+        right, cost, first = map(int, source.split()[:3])
+        items = pd.DataFrame({"id": range(100), "score": [float(first <= n < first + right) for n in range(100)]})
+        return Outcome(items.score.mean(), items=items, metrics={"cost": cost}, confinement="toy")
 
 
 class Listed:

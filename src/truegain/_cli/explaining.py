@@ -79,7 +79,8 @@ def _show(found: "Explanation", folder: Path, lean: Path | None, *, is_confirmed
     if found.idle and not lean:
         say(f"The {found.idle.part} that do nothing alone cannot all go: they may stand in for one another.")
     elif found.idle:
-        say(f"{lean} is the winner without {found.idle.part}, together worth {number(found.idle.estimate, 3)}.")
+        worth = f"{number(found.idle.estimate, 3)} ({span(found.idle.interval)})"
+        say(f"{lean} is the winner without {found.idle.part}, together worth {worth}.")
     if lean and not is_confirmed:
         run = shlex.quote(str(folder))
         say(f"To test it on the holdout, which is another look: truegain explain {run} --confirm NEW_DIR")

@@ -18,7 +18,7 @@ from truegain._stats import ALPHA, holm
 from truegain._text import counted
 
 MOST_PARTS = 20
-IDLE = 1.0  # standard errors. A part that is worth less may as well go
+IDLE = ("nothing seen", "harms")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Worth:
     """How much better the winner is with something than without."""
 
     part: str
-    finding: str  # "matters", "harms", "cannot tell", "nothing" or "needed to run"
+    finding: str  # "matters", "harms", "may matter", "nothing seen" or "needed to run"
     estimate: float | None = None
     interval: tuple[float, float] | None = None
     p: float | None = None  # after Holm's correction over the parts
@@ -68,13 +68,13 @@ class Explainer:
         if whole is None:
             raise BadInput("The winner fails now, or gives no score for single items, so its parts cannot be weighed.")
         found = _corrected([self._worth(name, whole, table) for name, table in zip(names, undone, strict=True)])
-        idle = [number for number, each in enumerate(found) if each.finding in ("nothing", "harms")]
+        idle = [number for number, each in enumerate(found) if each.finding in IDLE]
         if not 0 < len(idle) < len(names):
             return Explanation(metric, found, None, None)
         # Two parts that do the same job are each worth nothing, so the rest must be seen to do without them all.
         lean = self.parts.without(idle)
         together = self._worth(counted(len(idle), "part"), whole, self._scored([lean])[0])
-        return Explanation(metric, found, together, lean if together.finding in ("nothing", "harms") else None)
+        return Explanation(metric, found, together, lean if together.finding in IDLE else None)
 
     def _scored(self, candidates: Sequence[Candidate]) -> list[Items | None]:
         """One noisy score is taken in rounds, so that a machine's drift favours no part. Each round is an item."""
@@ -94,8 +94,7 @@ class Explainer:
             return Worth(name, "needed to run")
         metric, without = self._search.metric, without.loc[whole.index]
         effect = metric.test(without, whole, ALPHA)
-        noise = metric.variance(without, whole, metric.score(without), metric.score(whole)) ** 0.5
-        finding = "nothing" if effect.estimate <= IDLE * noise else "cannot tell"
+        finding = "may matter" if effect.estimate > 0 and effect.p < ALPHA else "nothing seen"
         return Worth(name, finding, effect.estimate, effect.interval, effect.p)
 
 

@@ -24,9 +24,7 @@ def screened_out(
     for share in (0, *SAMPLE_SHARES):
         sample = others[: round(share * len(others))]
         outcome = evaluator.evaluate(search, candidate, replace(split, ids=(*aim, *sample)))
-        if outcome.barred:
-            return outcome
-        if outcome.score is None:  # which on a few items may be no more than their own faults
+        if outcome.score is None or outcome.barred:  # only a run on all the items can say so for certain
             return None
         moved = gains(parent, store.marks(outcome), search.info)
         if sum(moved.get(name, 0) for name in aim) <= 0:
