@@ -2,7 +2,6 @@
 
 import json
 import re
-from os.path import commonprefix
 from pathlib import Path
 
 import pytest
@@ -142,7 +141,7 @@ def test_the_brief_says_what_each_edit_did_and_begins_alike(world):
     assert set(re.findall(r'Truth: "(\w+)"', second)) == {"ELK"}
     assert len(set(re.findall(r'Truth: "(\w+)"', world.briefs[0]))) > 2
     assert "Ideas that already failed, with their gain over their parent:\n- Trial 2: add it (-0.6)" in last
-    assert "# Trials so far" in commonprefix(world.briefs)
+    assert len({brief.partition("# Trials so far")[0] for brief in world.briefs}) == 1
 
 
 def test_a_draft_is_checked_on_training_items_and_no_trial_is_spent(world):

@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import threading
+from collections import defaultdict, deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from .command import Reader
 from .faults import ServerLost
 from .link import Link
 from .supervised import Supervised
+
+SPARES = 5  # at most, and one more with each guest that is taken
 
 
 class ForkServer:
@@ -34,6 +37,15 @@ class ForkServer:
             )
         self.log = Reader(self._program.process.stdout)
         self.closed = False
+        self._spares: dict[int, deque[ForkedGuest]] = defaultdict(deque)  # by their limit on memory
+        self._lock = threading.Lock()
+
+    def guest(self, memory_mb: int) -> "ForkedGuest":
+        """One that has met no candidate. The next few are forked meanwhile, so that none need be waited for."""
+        with self._lock:
+            spares = self._spares[memory_mb]
+            spares.extend(ForkedGuest(self, memory_mb) for _ in range(min(SPARES + 1 - len(spares), 2)))
+            return spares.popleft()
 
     def fork(self, memory_mb: int, ends: list[socket.socket]) -> None:
         with suppress(OSError):  # A dead server shows as a guest that never answers.
@@ -44,6 +56,10 @@ class ForkServer:
         self.closed = True
         self._control.close()
         self._program.close()
+        with self._lock:
+            for spares in self._spares.values():
+                while spares:
+                    spares.pop().forget()
 
 
 class ForkedGuest:
@@ -72,8 +88,11 @@ class ForkedGuest:
             self._server.close()
             raise ServerLost(f"The sandbox's server ended. {self._server.log.text()}".strip()) from None
         finally:
-            self._lifeline.close()
-            self.link.close()
+            self.forget()
+
+    def forget(self) -> None:
+        self._lifeline.close()
+        self.link.close()
 
 
 class ForkServers:

@@ -78,7 +78,7 @@ class Guest:
         if self.alive:
             self.alive = False
             with suppress(ServerLost):  # Nothing more is needed of it.
-                self._process.close()
+                self._process.close(wait=False)
 
     def _converse(self, request: list[memoryview]) -> tuple[str, Any]:
         self._link.allow(self._limits.seconds)

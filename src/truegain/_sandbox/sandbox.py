@@ -10,7 +10,7 @@ from typing import Self
 from .._errors import BadInput, Outage
 from . import command, system
 from .faults import ServerLost
-from .fork_server import ForkedGuest, ForkServers
+from .fork_server import ForkServers
 from .guests import Answer, Guest, Process
 from .jail import Jailed, Rights
 from .limits import START_SECONDS, Limits
@@ -63,7 +63,7 @@ class Sandbox:
     def spawn(
         self, driver: Path, source: str, limits: Limits, answer: Answer | None = None, seed: int = 0
     ) -> Iterator[Guest]:
-        """A fresh process with fresh scratch. Both are gone when the block ends."""
+        """A fresh process with fresh scratch. It is killed when the block ends, and its scratch then removed."""
         try:
             process = self._start(driver.absolute(), limits)
         except ServerLost:
@@ -134,7 +134,7 @@ class Sandbox:
         self._check_open()
         process: Process
         if system.CAN_FORK:
-            process = ForkedGuest(self._servers.get(driver), limits.memory_mb)
+            process = self._servers.get(driver).guest(limits.memory_mb)
         else:
             process = SubprocessGuest(driver, self._running)
         process.link.allow(START_SECONDS)
