@@ -36,10 +36,11 @@ from truegain._verdict.choice import thrifty_winner
 CALLS = 2_000
 # Both choose on the first. GEPA draws its failures from the second, and truegain confirms on it.
 SCORED, OTHERS = 100, 100
+GEPA = {"GEPA": "pareto", "GEPA, current_best": "current_best"}  # its default, and its greedy choice of parent
 RATIONALE = "Cue: a failure\nMechanism: a rule is missing\nEdit: add a line\nExpected: a higher score\n"
 
 
-def with_gepa(world):
+def with_gepa(world, selection):
     items, draws, calls = world.items(SCORED + OTHERS), random.Random(world.seed), []
 
     def model(messages):
@@ -65,6 +66,7 @@ def with_gepa(world):
         reflection_lm=proposer,
         stop_callbacks=lambda state: len(calls) >= CALLS,
         logger=SimpleNamespace(log=lambda message: None),
+        candidate_selection_strategy=selection,
         cache_evaluation=True,
         seed=world.seed,
     )
@@ -118,7 +120,7 @@ def attempt(job):
     tool, kind, seed = job
     jobs.write_report = lambda *given, **more: None
     world = World(KINDS[kind], seed)
-    return {"tool": tool, "kind": kind} | (with_gepa(world) if tool == "GEPA" else with_truegain(world, tool))
+    return {"tool": tool, "kind": kind} | (with_gepa(world, GEPA[tool]) if tool in GEPA else with_truegain(world, tool))
 
 
 def calls_to_reach(gain, curves):
@@ -133,7 +135,7 @@ def show(results):
     print("| Task | Tool | Calls | True gain | Told | Share of GEPA's calls to match it | With the holdout's |")
     for (kind, tool), runs in results.groupby(["kind", "tool"], sort=False):
         theirs = results.query("kind == @kind and tool == 'GEPA'").mean(numeric_only=True)
-        needed = np.nan if tool == "GEPA" else calls_to_reach(theirs.true, runs.curve)
+        needed = np.nan if tool in GEPA else calls_to_reach(theirs.true, runs.curve)
         shares = " | ".join(f"{each / theirs.calls:.2f}" for each in (needed, needed + 2 * OTHERS))
         gains = f"{100 * runs.true.mean():.1f} ± {100 * runs.true.sem():.1f} | {100 * runs.told.mean():.1f}"
         print(f"| {kind} | {tool} | {runs.calls.mean():,.0f} | {gains} | {shares} |")
@@ -141,7 +143,7 @@ def show(results):
 
 if __name__ == "__main__":
     count, first = (int(each) for each in (*sys.argv[1:3], *("20", "0")[len(sys.argv[1:3]) :]))
-    tools = ["GEPA", *(sys.argv[3:] or ("pareto", "best"))]
+    tools = [*GEPA, *(sys.argv[3:] or ("pareto", "best"))]
     work = [(tool, kind, seed) for kind in KINDS for tool in tools for seed in range(first, first + count)]
     with ProcessPoolExecutor(2) as pool:
         show(pd.DataFrame(pool.map(attempt, work)))

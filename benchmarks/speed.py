@@ -30,6 +30,7 @@ import toys
 from quality import measured
 from scripted import ScriptedServer
 from truegain._context import Context
+from truegain._core.events import Evaluated
 from truegain._core.records import Split
 from truegain._history import read
 from truegain._plan.plan import Plan
@@ -63,16 +64,33 @@ def ridge_trials(count):
     return toys.study([f"{RIDGE}# {n}\n" for n in range(count)], task=TASK | {"holdout": 0}, choose=True)
 
 
+def trial_seconds(workers):
+    plan, times = Plan.parse(ridge_trials(20), "The study"), []
+
+    def on_event(event):
+        if isinstance(event, Evaluated):
+            times.append(time.perf_counter())
+
+    with (
+        opening.start(plan, Path(), Path(tempfile.mkdtemp(dir=".")), opening.Resources(workers)) as engine,
+        engine.history.heard_by(on_event),
+    ):
+        runner.run(engine)
+    return (times[-1] - times[0]) / 20
+
+
 def trial():
+    """The median of five rounds, in each of which all take their turn. A run's start is not counted."""
     kit.write("ridge.py", RIDGE)
     evaluate = runpy.run_path(kit.write("evaluator.py", peers.EVALUATOR))["evaluate"]
     alone = [sys.executable, "-c", "import evaluator; evaluator.evaluate('ridge.py')"]
-    run(ridge_trials(1), 1)
-    seconds = {
-        "In process": timed(lambda: evaluate("ridge.py"), 20),
-        "A fresh interpreter": timed(lambda: subprocess.check_call(alone), 5),
+    ways = {
+        "In process": lambda: timed(lambda: evaluate("ridge.py"), 100),
+        "A fresh interpreter": lambda: timed(lambda: subprocess.check_call(alone)),
+        "truegain, 1 worker": lambda: trial_seconds(1),
+        "truegain, 2 workers": lambda: trial_seconds(2),
     }
-    seconds |= {f"truegain, {workers} workers": run(ridge_trials(19), workers)[0] / 20 for workers in (1, 2)}
+    seconds = pd.DataFrame([{name: way() for name, way in ways.items()} for _ in range(5)]).median().to_dict()
     uv = Path(sys.executable).with_name("uv")
     subprocess.check_call([uv, "venv", "-q", "--python", sys.executable, "peers"])
     subprocess.check_call(
@@ -80,7 +98,7 @@ def trial():
     )
     subprocess.check_call(["peers/bin/python", HERE / "peers.py", "peers.json"], stdout=subprocess.DEVNULL)
     for name, each in (seconds | json.loads(Path("peers.json").read_text())).items():
-        print(f"| {name} | {1000 * each:.0f} ms | {seconds['A fresh interpreter'] / each:.1f} |")
+        print(f"| {name} | {1000 * each:.0f} ms | {each / seconds['In process']:.1f} |")
     print(f"--help: {timed(lambda: kit.start('--help').communicate(), 10):.2f} s")
 
 

@@ -17,7 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
-from . import pages, watch
+from . import watch
 from .driver import Driver, move_to
 from .keeper import Json, adopt_orphans, remove
 
@@ -154,6 +154,5 @@ def main() -> None:
     # A collection in a guest would otherwise write to every object, and so copy every page.
     gc.freeze()
     gc.enable()
-    pages.use_huge_pages()
     server.run()
     os._exit(0)

@@ -127,7 +127,7 @@ def warm_up() -> None:
 
     made_up = pd.DataFrame({"x": np.arange(20.0), "kind": pd.array(["a", "b"] * 10, dtype="str")})
     made_up["kind"].value_counts()
-    for _ in range(3):
+    for _ in range(12):  # after which the interpreter has specialised the code, and a guest need not write to it
         values = StandardScaler().fit_transform(made_up.take([*range(20)])[["x"]])
         train(Ridge(), values, np.arange(20.0), [], None, None)
         Ridge().fit(values, np.arange(20.0)).predict(values)
