@@ -79,8 +79,12 @@ def test_the_manuals_study_file_runs(serve, data_folder):
     assert (found["verdict"], found["n"], found["estimate"]) == ("not supported", 10, 0)
 
 
-def test_the_demo_finds_its_planted_effect():
-    assert [each["verdict"] for each in cli_json("demo")["hypotheses"]] == ["supported"] * 2
+def test_the_demo_confirms_the_real_gains_and_not_the_false_one():
+    found = cli_json("demo")
+    assert [each["verdict"] for each in found["hypotheses"]] == ["supported"] * 2
+    assert found["real_gain"]["confirmed"]
+    assert found["false_gain"]["best"]["search"] < found["false_gain"]["baseline"]["search"]
+    assert not found["false_gain"]["confirmed"]
 
 
 def test_the_examples_register_or_run(serve, data_folder, agents_folder, monkeypatch):

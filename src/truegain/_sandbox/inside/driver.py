@@ -105,6 +105,8 @@ class Driver:
         self._host._socket = messages
         self._host._loaded.clear()
         faulthandler.enable(2, all_threads=False)
+        # Most guests are forked ahead. One that copies its pages while it waits keeps no candidate waiting for that.
+        getattr(self._module, "get_ready", lambda: None)()
         pid = os.getpid()
         reply = serialisation.pack("ready")
         while os.getpid() == pid:  # A fork of the candidate's must not answer too.

@@ -122,12 +122,16 @@ def restore(pickled: np.ndarray) -> None:
 
 
 def warm_up() -> None:
-    from sklearn.linear_model import Ridge
-    from sklearn.preprocessing import StandardScaler
-
-    made_up = pd.DataFrame({"x": np.arange(20.0), "kind": pd.array(["a", "b"] * 10, dtype="str")})
-    made_up["kind"].value_counts()
+    pd.DataFrame({"kind": pd.array(["a", "b"], dtype="str")})["kind"].value_counts()
     for _ in range(12):  # after which the interpreter has specialised the code, and a guest need not write to it
-        values = StandardScaler().fit_transform(made_up.take([*range(20)])[["x"]])
-        train(Ridge(), values, np.arange(20.0), [], None, None)
-        Ridge().fit(values, np.arange(20.0)).predict(values)
+        get_ready()
+
+
+def get_ready() -> None:
+    """What nearly every candidate does, on made-up rows."""
+    from sklearn.linear_model import Ridge
+
+    made_up = pd.DataFrame(np.arange(40.0).reshape(20, 2) ** 2, columns=["a", "b"])
+    values = made_up[list(made_up.dtypes.index)].to_numpy(float)
+    train(fitted := Ridge(), values, values.std(axis=1), [], None, None)
+    fitted.predict(made_up.copy().to_numpy())
