@@ -103,8 +103,17 @@ def with_truegain(world, strategy):
             **server,
         )
         found, curve = run.result, list(gains_on_the_way(world))
-    told = found["gain"]["estimate"]
-    return {"calls": len(calls), "true": curve[-1][1], "told": told, "curve": curve, "confirmed": found["confirmed"]}
+        thrift = thrift_of(world)
+    return {"calls": len(calls), "true": curve[-1][1], "told": found["gain"]["estimate"], "curve": curve} | thrift
+
+
+def thrift_of(world):
+    """What the winner truly loses against the trial with the best search score, and its share of that one's tokens."""
+    with read(Path("run")) as history:
+        search = history.searches[0]
+        winner, leader = (world.true_gain(history.ledger.text(each.candidate)) for each in (search.best, search.leader))
+        ours, theirs = (each.outcome.metrics["input_tokens"] for each in (search.best, search.leader))
+    return {"lost": leader - winner, "tokens": ours / theirs}
 
 
 def gains_on_the_way(world):
@@ -139,6 +148,8 @@ def show(results):
         shares = " | ".join(f"{each / theirs.calls:.2f}" for each in (needed, needed + 2 * OTHERS))
         gains = f"{100 * runs.true.mean():.1f} ± {100 * runs.true.sem():.1f} | {100 * runs.told.mean():.1f}"
         print(f"| {kind} | {tool} | {runs.calls.mean():,.0f} | {gains} | {shares} |")
+    for tool, runs in results.dropna(subset="lost").groupby("tool"):
+        print(f"{tool}'s winners lose {100 * runs.lost.mean():.2f} points, at {runs.tokens.mean():.1%} of the tokens")
 
 
 if __name__ == "__main__":

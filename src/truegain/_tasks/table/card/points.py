@@ -26,7 +26,8 @@ class Points(NamedTuple):
 
 
 def points_of(subject: Subject, cells: pd.Series, kind: str, terms: Node) -> Points:
-    named = [node.value for node in walk(terms) if node.kind in ("constant", "date")]
+    factors = {id(part) for node in walk(terms) if node.kind == "chain" and "*" in node.value for part in node.parts}
+    named = [node.value for node in walk(terms) if node.kind in ("constant", "date") and id(node) not in factors]
     match subject.part, kind:
         case "weekday", _:
             return Points(A_MONDAY + np.arange(7.0), list(WEEKDAYS), 0)
