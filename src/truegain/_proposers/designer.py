@@ -25,7 +25,7 @@ class Detail:
 
 
 FILES_SHOWN = 6  # a folder's editable files get this many times the room of its frozen ones
-DIFF_SHARE = 5  # a diff or a complaint gets this part of the evidence's room
+DIFF_SHARE = 5  # a diff or a complaint gets this part of the evidence's room, and one file of it twice that
 SHORT = 1_500  # characters. Longer evidence on single items gives way to the chosen failures
 MOST_NAMED = 100
 DETAILS = (
@@ -86,9 +86,9 @@ def brief_text(brief: Brief, template: str, detail: Detail = DETAILS[0], *, work
 def _entry(trial: SeenTrial, brief: Brief, detail: Detail) -> Json:
     room, diff = detail.characters // DIFF_SHARE, digest.diff(trial, brief)
     if trial.number == brief.parent:
-        files = digest.shared_out(_evidence(trial, brief), detail.characters)
+        files = digest.shared_out(_evidence(trial, brief), detail.characters, 2 * room)
     else:
-        files = digest.shared_out({name: trial.files[name] for name in trial.kinds if name == EXCEPTION}, room)
+        files = digest.shared_out({name: trial.files[name] for name in trial.kinds if name == EXCEPTION}, room, room)
     # Only the parent's text is fenced as code, so that nothing else is taken for the file to edit.
     return {
         "number": trial.number,

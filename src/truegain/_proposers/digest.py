@@ -8,7 +8,7 @@ from truegain._core.records import Brief, Metric, SeenTrial
 from truegain._text import clipped, counted
 
 MOST_NAMED = 5  # items
-LINE_CHARACTERS, CASE_CHARACTERS, PROMPT_CHARACTERS = 160, 400, 1_200
+LINE_CHARACTERS, CASE_CHARACTERS, PROMPT_CHARACTERS = 160, 400, 900
 
 
 def summary(trial: SeenTrial, metric: Metric) -> str:
@@ -74,12 +74,12 @@ def cases(failures: Sequence[Mapping[str, str]], source: str) -> Iterator[str]:
         yield "\n".join(f"{name}: {json.dumps(text, ensure_ascii=False)}" for name, text in shown.items())
 
 
-def shared_out(texts: Mapping[str, str], room: int) -> dict[str, str]:
-    """The short ones whole, and the long ones cut to equal shares of what is left."""
+def shared_out(texts: Mapping[str, str], room: int, most: int) -> dict[str, str]:
+    """The short ones whole, and the long ones cut to equal shares of what is left, or to `most`."""
     found = {}
     for place, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
-        found[name] = both_ends(texts[name], room // (len(texts) - place))
-        room -= min(len(texts[name]), room // (len(texts) - place))
+        share = min(room // (len(texts) - place), most)
+        found[name], room = both_ends(texts[name], share), room - min(len(texts[name]), share)
     return dict(sorted(found.items()))
 
 
