@@ -14,7 +14,7 @@ from .terms import ALONE, NEVER_NEGATIVE, SHAPE, Factor, Term, size_of
 
 # Prices are in noise variances: what a term must explain to be kept.
 BASE_PRICE = 2.0
-SIZE_SHARE = 4e-4  # of the squared error, which each number, column and text must remove besides
+SIZE_SHARE = 8e-4  # of the squared error, which each number, column and text must remove besides
 FEW_ROWS = 6  # a term that so few rows carry costs double
 RIDGE = 10.0
 FRESH_LOOK = 4  # after so many terms, the shortlist is made again
