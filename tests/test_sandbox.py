@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -39,8 +40,9 @@ def test_a_loop_is_killed_with_its_children():
     warm = {child.pid for child in psutil.Process().children(recursive=True)} | before
     found = score(regressor("os.fork()\nwhile True: pass"), "--timeout", 0.5)
     assert "time limit" in found["error"]
-    busy = [child for child in psutil.Process().children(recursive=True) if child.pid not in warm]
-    assert not [child for child in busy if child.cpu_percent(0.1) > 20]
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # A killed one may still be on its way out.
+            assert child.pid in warm or child.cpu_percent(0.1) <= 20
     assert score(regressor())["status"] == "ok"
 
 
