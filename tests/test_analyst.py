@@ -50,6 +50,7 @@ def test_the_solution_is_right_and_a_plausible_mistake_is_wrong(card):
     assert card.mark(f"{float(truth):.4g}" if "." in truth else truth, truth) == 1 and card.mark(mistaken, truth) == 0
 
 
+@pytest.mark.slow
 def test_a_model_recovers_from_its_own_error(serve):
     server = serve(recovering)
     assert score(server)["score"] == 1 and len(server.prompts) == 4 * 3

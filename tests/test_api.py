@@ -16,6 +16,7 @@ from kit import table, write
 pytestmark = pytest.mark.usefixtures("no_report")
 
 
+@pytest.mark.slow
 def test_the_winner_is_an_estimator():
     frame = table().assign(kind=pd.Categorical(["u", "v"] * 100), day=pd.date_range("2024-01-01", periods=200))
     features = frame.drop(columns="y").set_axis(range(200, 400))

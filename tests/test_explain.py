@@ -90,6 +90,7 @@ def test_it_finds_the_part_that_matters_and_says_its_cost_first(serve, name):
     assert cli_json("verify", "run")["ok"]
 
 
+@pytest.mark.slow
 def test_the_winner_without_its_idle_parts_is_tested_as_another_look(serve):
     planted(serve, "Be kind.", "Look closely.", "Be brief.")
     assert "another look" in cli("explain", "run").stdout
@@ -102,6 +103,7 @@ def test_the_winner_without_its_idle_parts_is_tested_as_another_look(serve):
     assert cli_json("verify", "lean")["ok"]
 
 
+@pytest.mark.slow
 def test_a_folders_parts_are_its_hunks_and_files():
     folders.repository()
     twice = "from app.up import up\ndef answer(name):\n    return up(name)\n"

@@ -305,6 +305,7 @@ def test_reasoning_on_against_off_is_a_pair_of_arms(serve):
     assert switches.count(True) == switches.count(False) == 24
 
 
+@pytest.mark.slow
 def test_a_study_of_systems_tells_what_the_prompts_held(serve):
     server = serve(
         lambda prompt: "tool" if "A cue for tool" in prompt and "item 20" in asked(prompt) else copying(prompt)

@@ -63,6 +63,7 @@ def judged_gain(found):
     return next(each for each in found["checks"] if each["name"] == "judged_gain")
 
 
+@pytest.mark.slow
 def test_a_longer_prompt_is_doubted_and_with_labels_is_not_confirmed(server, monkeypatch):
     monkeypatch.setattr("truegain._api.labelling.write_report", lambda history, found: None)
     found = search(server, "Answer at length.")

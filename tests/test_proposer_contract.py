@@ -14,6 +14,7 @@ from release import blank_figure, cards
 from scripted import ScriptedServer
 from truegain._tasks import TASKS
 
+pytestmark = pytest.mark.slow
 SLOTS = 2
 ARMS = {"seeing": {}, "blind": {"sees": []}}
 TOY = "toys:Coins"  # for the proposers that serve every task. Its candidate is a number.
@@ -134,13 +135,11 @@ def records(run, arm):
 
 
 @pytest.mark.parametrize("arm", ARMS)
-@pytest.mark.slow
 def test_each_proposal_runs_and_is_scored(folder, arm):
     assert [(each["status"], each["error"]) for each in records(folder / "first", arm)] == [("ok", None)] * SLOTS
 
 
 @pytest.mark.parametrize("arm", ARMS)
-@pytest.mark.slow
 def test_each_proposal_has_a_whole_rationale(folder, arm):
     for text in texts(folder / "first", arm, "rationale.md"):
         assert re.findall(r"(?m)^(\w+): \S", text) == ["Cue", "Mechanism", "Edit", "Expected"]

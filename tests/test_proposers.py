@@ -155,11 +155,11 @@ def test_proposals_that_were_paid_for_are_evaluated_when_a_cap_is_hit_mid_step(s
 
 def test_a_long_brief_is_shortened_to_fit(serve):
     server = serve(lambda prompt: reply(f"0.{len(server.prompts)}\n", RATIONALE.replace("poor", "poor " * 60)))
-    chat(server, budget=8, context_tokens=1200, max_tokens=200)
-    assert max(len(prompt) for prompt in server.prompts) <= 3000
+    chat(server, budget=8, context_tokens=1000, max_tokens=200)
+    assert max(len(prompt) for prompt in server.prompts) <= 2400
     roomy = serve(lambda prompt: reply(f"0.{len(roomy.prompts)}\n", RATIONALE.replace("poor", "poor " * 60)))
     chat(roomy, out="roomy", budget=8)
-    assert len(roomy.prompts[-1]) > 3000
+    assert len(roomy.prompts[-1]) > 2400
 
 
 def test_a_replaced_prompt_is_used_and_frozen(serve):

@@ -176,6 +176,7 @@ def test_the_judge_gets_the_text_as_data(serve):
 
 
 @pytest.mark.usefixtures("no_report")
+@pytest.mark.slow
 def test_the_user_chooses_from_the_front_before_the_holdout_is_opened():
     frame = table(300).assign(y=lambda f: f.y + f.a * f.c + (f.c > 1) + np.sin(3 * f.a))
     waiting = cli_json(

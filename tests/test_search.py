@@ -178,6 +178,7 @@ def test_two_spellings_of_a_category_or_group_are_warned_of(odd, options):
     ("flag", "values", "units", "few"),
     [("--time", 10, "2 time blocks", True), ("--group", 7, "2 groups", True), ("--time", 50, "8 time blocks", False)],
 )
+@pytest.mark.slow
 def test_the_verdict_counts_its_units_and_few_are_warned_of(flag, values, units, few):
     save(table().assign(year=2000 + np.arange(200) % values))
     found = cli_json(*SEARCH, flag, "year")
@@ -251,6 +252,7 @@ def test_residuals_point_at_what_is_missing():
     assert "b" in by_feature.split("explains")[0][8:] and "interaction: (a" in by_pair and "*(c" in by_pair
 
 
+@pytest.mark.slow
 def test_a_formula_that_is_no_plain_law_does_not_blow_up_outside_the_training_range():
     save(table().assign(y=lambda rows: rows.y + 2 * (rows.c > 0.5)))
     cli(*SEARCH)
