@@ -24,6 +24,16 @@ SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".R", ".jl")
 MAX_FILE_BYTES = 900_000_000  # the ledger keeps a copy, and SQLite's blobs end at a gigabyte
 
 
+def split_command(command: str | list[str]) -> list[str]:
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise BadInput(f"The command cannot be split into words: {error}.") from None
+    if not words:
+        raise BadInput("The command is empty.")
+    return words
+
+
 @dataclass
 class Context:
     folder: Path = field(default_factory=Path.cwd)  # paths in options are relative to it
@@ -79,12 +89,7 @@ class Context:
 
     def command(self, command: str | list[str]) -> list[str]:
         """A command's words. Scripts among them get their full paths, and are frozen like data."""
-        try:
-            words = shlex.split(command) if isinstance(command, str) else command
-        except ValueError as error:
-            raise BadInput(f"The command cannot be split into words: {error}.") from None
-        if not words:
-            raise BadInput("The command is empty.")
+        words = split_command(command)
         if words[1:] and re.fullmatch(r"(?!candidate/)[\w./-]+", words[1]) and words[1].endswith(SCRIPTS):
             self.file(words[1])  # a misspelt script would otherwise fail every trial
         words = [self._script(word.replace("{python}", sys.executable)) for word in words]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from truegain._context import split_command
 from truegain._core.patches import Texts
 from truegain._errors import BadInput
 from truegain._llm.secrets import distinctive, redact, secrets_in
@@ -28,12 +28,7 @@ LEAD_OUTSIDE = ("OLDPWD", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", 
 
 def words_of(command: Command) -> list[str]:
     """A line that needs a shell, for a pipe or `a && b`, gets one."""
-    try:
-        words = shlex.split(command) if isinstance(command, str) else command
-    except ValueError as error:
-        raise BadInput(f"The command cannot be split into words: {error}.") from None
-    if not words:
-        raise BadInput("The command is empty.")
+    words = split_command(command)
     if isinstance(command, str):
         unquoted = re.sub(r"'[^']*'|\"[^\"]*\"", "", command).split()
         if re.match(r"\w+=", command) or any(map(OF_A_SHELL.fullmatch, unquoted)):
