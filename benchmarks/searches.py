@@ -42,11 +42,11 @@ def choice(data):
     print(f"{np.mean(errors):.3f} times the error, at {np.divide(*np.sum(sizes, axis=0)):.2f} of the total size")
 
 
-def planted(seed):
-    """What `explain` finds in a winner of six lines. One is the rule for a topic with a tenth of the items."""
+def planted(seed, share):
+    """What `explain` finds in a winner of six lines. One is a rule that mends about this share of the items."""
     world, draws = World(Kind("label", topics=24, words=12, slips=0.05, insight=1), seed), random.Random(seed)
     rules = [world.proposal("", [(f"topic{n}", "")], draws).strip() for n in range(world.kind.topics)]
-    rule = min(rules, key=lambda each: abs(world.true_gain(each) - 0.1))
+    rule = min(rules, key=lambda each: abs(world.true_gain(each) - share))
     lines = draws.sample([rule, *(f"- Take care, point {n}." for n in range(5))], 6)
 
     def post(connection, path, body, headers):
@@ -66,9 +66,10 @@ def planted(seed):
 
 
 def explain(data):
-    worth, *shares = np.mean([planted(seed) for seed in range(40)], axis=0)
-    print(f"A part worth {worth:.1%}: ranked first in {{:.0%}}, found to matter in {{:.0%}}".format(*shares[:2]))
-    print(f"An idle part was found to matter in {shares[2]:.0%}")
+    for share in (0.1, 0.15):
+        worth, first, found, idle = np.mean([planted(seed, share) for seed in range(40)], axis=0)
+        print(f"A part worth {worth:.1%}: ranked first in {first:.0%}, found to matter in {found:.0%}")
+        print(f"An idle part was found to matter in {idle:.0%}")
 
 
 def brief(data):
