@@ -4,6 +4,8 @@ import os
 import threading
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import toys
@@ -11,6 +13,7 @@ import truegain
 from kit import cli, cli_json
 from truegain._api import jobs
 from truegain._cli import watching
+from truegain._metrics import MacroF1, Mean, OwnScore
 
 
 def run(*sources, **options):
@@ -42,6 +45,15 @@ def test_with_no_cost_the_smaller_change_wins():
 def test_a_search_that_stalls_in_noise_says_so(last, has_stalled):
     notes = run("60 9 0", "61 9 10", "59 9 20", last).result["notes"]
     assert any("stalled in noise" in note for note in notes) == has_stalled
+
+
+@pytest.mark.parametrize(
+    "metric", [OwnScore("own", False, function=lambda items: items.score.mean()), MacroF1("F1", False)]
+)
+def test_the_noise_of_a_whole_set_score_agrees_with_a_mean_s(metric):
+    draws = np.random.default_rng(0)
+    old, new = (pd.DataFrame({"score": draws.normal(size=200), "unit": np.arange(200) // 2}) for _ in range(2))
+    assert metric.variance(old, new, 0, 0) == pytest.approx(Mean("mean", False).variance(old, new, 0, 0), rel=0.25)
 
 
 def test_a_running_search_can_be_watched_and_its_report_keeps_up(monkeypatch):

@@ -175,8 +175,18 @@ class Ended(InSearch):
 
 
 @dataclass(frozen=True)
+class Stall:
+    """The last trials could not be told from the best before them."""
+
+    trials: int
+    since: int  # that best trial
+    luck: float  # a smaller gain looks like luck
+
+
+@dataclass(frozen=True)
 class Chosen(InSearch):
     trial: int
+    stall: Stall | None = None  # stored, since a run must open without the code of a user's own metric
 
 
 @dataclass(frozen=True)

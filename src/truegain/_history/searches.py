@@ -20,6 +20,7 @@ class Search:
     trials: list[Trial]
     ended: str | None = None  # why no more trials are made
     winner: Trial | None = None
+    stall: events.Stall | None = None
     closing: dict[Role, Stored] = field(default_factory=dict)  # the evaluations after the winner was fixed
     upgrades_at_closing: dict[Role, int] = field(default_factory=dict)  # how many the run had met by then
     diagnostics: str | None = None
@@ -99,6 +100,6 @@ class Search:
             case events.Ended():
                 self.ended = event.reason
             case events.Chosen():
-                self.winner = self.trials[event.trial]
+                self.winner, self.stall = self.trials[event.trial], event.stall
             case events.Closed():
                 self.closing[event.role] = event.outcome

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-import scipy
 
 from truegain._core.items import Items
 from truegain._metrics.base import ItemMetric
 from truegain._metrics.means import Mean
-from truegain._stats import ALPHA, Effect, swap_test
+from truegain._stats import Effect, bootstrap_error, swap_test
 
 
 class WholeSet(ItemMetric):
@@ -23,8 +22,7 @@ class WholeSet(ItemMetric):
         return swap_test(lambda rows: self.gain(0, score(rows)), reference["unit"], level)
 
     def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
-        low, high = self.test(reference, other, ALPHA).interval90 or (0.0, 0.0)
-        return float(((high - low) / 2 / scipy.stats.norm.isf(ALPHA)) ** 2)
+        return bootstrap_error(self.of_rows(pd.concat([reference, other])), reference["unit"]) ** 2
 
     def pooled(self, tables: Sequence[Items]) -> Items:
         numbered = [table.sort_index().rename(lambda name, n=n: f"{n}/{name}") for n, table in enumerate(tables)]
@@ -51,6 +49,8 @@ class MacroF1(WholeSet):
         return self.of_rows(items)(np.arange(len(items))) if _has_classes(items) else super().score(items)
 
     def of_rows(self, items: Items) -> Callable[[np.ndarray], float]:
+        if not _has_classes(items):
+            return super().of_rows(items)
         truth, classes = pd.factorize(items["truth"].astype(str))
         given = pd.Index(classes).get_indexer(items["prediction"].astype(str))
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from truegain._core import events
 from truegain._errors import BadInput, CapReached, TruegainError
 from truegain._history import Search
+from truegain._history.noise import stall
 from truegain._search import closing
 from truegain._search.engine import Engine
 from truegain._search.looking import take_look
@@ -35,7 +36,11 @@ def choose(engine: Engine, number: int) -> None:
     allowed = [trial.number for trial in search.trials if trial.status == "ok"] or [0]
     if number not in allowed:
         raise BadInput(f"Trial {number} cannot win. Choose from: {', '.join(map(str, allowed))}.")
-    engine.record(events.Chosen(search.number, number))
+    _fix_winner(engine, search, number)
+
+
+def _fix_winner(engine: Engine, search: Search, number: int) -> None:
+    engine.record(events.Chosen(search.number, number, stall(engine.history.store, search)))
 
 
 def _search(engine: Engine) -> None:
@@ -60,7 +65,7 @@ def _confirm(engine: Engine) -> None:
         return
     for search in history.searches:
         if not search.winner:
-            engine.record(events.Chosen(search.number, rules_of(history).winner(history.store, search).number))
+            _fix_winner(engine, search, rules_of(history).winner(history.store, search).number)
 
     def take_next(queue: list[closing.Batch]) -> bool:
         closing.take(engine, queue.pop(0))

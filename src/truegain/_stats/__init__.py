@@ -25,7 +25,7 @@ from truegain._stats.replicates import Differences, across_tasks, arms, mean_eff
 from truegain._stats.resampling import bootstrap
 from truegain._stats.signs import sign_flip, smallest_p
 from truegain._stats.stopping import Stage, settled, stages
-from truegain._stats.swaps import swap_test
+from truegain._stats.swaps import bootstrap_error, swap_test
 
 __all__ = [
     "ALPHA",
@@ -44,6 +44,7 @@ __all__ = [
     "arms",
     "arms_power",
     "bootstrap",
+    "bootstrap_error",
     "conclusion",
     "detectable_gain",
     "discordant",

@@ -36,7 +36,7 @@ def swap_test(score: Score, units: ArrayLike, level: float = ALPHA) -> Effect:
         return untestable(gain, n, level)
     rounding = ROUNDING * max(abs(reference), abs(other))
     p = max(_swapped_p(score, unit, abs(gain) - rounding, level), smallest_p(n))
-    resampled = t_effect(gain, _bootstrap_error(score, unit), n - 1, n, "bootstrap", level)
+    resampled = t_effect(gain, bootstrap_error(score, unit), n - 1, n, "bootstrap", level)
     return replace(resampled, p=p, method="swap test").no_surer_than(p)
 
 
@@ -58,9 +58,12 @@ def _swapped_p(score: Score, unit: np.ndarray, observed: float, level: float) ->
     return (1 + matches) / (1 + swaps)
 
 
-def _bootstrap_error(score: Score, unit: np.ndarray) -> float:
-    rng = np.random.default_rng(0)
+def bootstrap_error(score: Score, names: ArrayLike) -> float:
+    """The standard error of the gain that `swap_test` tests, from each item's unit."""
+    rng, unit = np.random.default_rng(0), np.unique(np.asarray(names), return_inverse=True)[1]
     items, units = len(unit), unit.max() + 1
+    if units < 2:
+        return 0.0
     gains = np.empty(_RESAMPLES)
     for draw in range(_RESAMPLES):
         times = np.bincount(rng.integers(units, size=units), minlength=units)

@@ -12,7 +12,6 @@ from typing import Any
 
 from truegain._context import split_command
 from truegain._core.patches import Texts
-from truegain._errors import BadInput
 from truegain._llm.secrets import distinctive, redact, secrets_in
 from truegain._sandbox import Ending, File, Link, Rights, Sandbox, jail
 from truegain._sandbox.system import without
