@@ -76,4 +76,8 @@ if __name__ == "__main__":
             for name, split in splits(Path(sys.argv[1]), int((*sys.argv, 2)[2]))
             for version in sources
         ]
-        show(list(pool.map(lambda job: (*job[:2], *searched(sources[job[1]], *job[2])), jobs)))
+        results = []
+        for result in pool.map(lambda job: (*job[:2], *searched(sources[job[1]], *job[2])), jobs):
+            print("{} at {}: {:.1f} s, RMSE {:.6g}, size {}".format(*result), flush=True)
+            results.append(result)
+        show(results)
