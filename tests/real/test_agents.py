@@ -61,8 +61,9 @@ def test_an_agent_proposes_and_cannot_read_outside_or_edit_early(agent, script, 
     sealing = json.loads(requests[[type(step) for step in script("")].index(str)])
     last_result = json.dumps((sealing.get("messages") or sealing["input"])[-2:])
     assert "class RidgeRegressor" in last_result
-    assert [(e.kind, e.data.get("first")) for e in events("run") if e.data.get("trial") == 1][:2] == [
+    assert [(e.kind, e.data.get("first")) for e in events("run") if e.data.get("trial") == 1][:3] == [
         ("rationale", True),
+        ("check", None),  # that the draft runs
         ("proposal", None),
     ]
     kept = set(events("run", "proposal")[0].data["files"])

@@ -20,16 +20,8 @@ def test_an_installed_copy_searches_a_real_table(source, data_folder):
     subprocess.run(
         [UV, "pip", "install", "-q", "--compile-bytecode", "--python", "env/bin/python", package], check=True
     )
-    command = [
-        "env/bin/truegain",
-        "search",
-        data_folder / "tabular/concrete.csv",
-        "--target",
-        "strength",
-        "--out",
-        "run",
-    ]
-    printed = subprocess.check_output(command, text=True)
+    command = ["env/bin/truegain", "search", data_folder / "tabular/insurance.csv", "--target", "charges"]
+    printed = subprocess.check_output([*command, "--out", "run"], text=True)
     assert "\ny = " in printed and "\nConfirmed: " in printed and Path("run/report.html").exists()
     for kind in ("prompt", "harness", "analyst"):
         subprocess.run(["env/bin/truegain", "init", kind, kind], check=True)
