@@ -17,7 +17,6 @@ BASE_PRICE = 2.0
 SIZE_SHARE = 8e-4  # of the squared error, which each number, column and text must remove besides
 FEW_ROWS = 6  # a term that so few rows carry costs double
 RIDGE = 10.0
-FRESH_LOOK = 4  # after so many terms, the shortlist is made again
 
 
 class Selection:
@@ -128,16 +127,13 @@ class Selection:
 
     def grow(self, plain: bool = False) -> None:
         """Somewhat past the limit and the price, since some terms pay only beside others."""
-        fit, misses, steps, offered = self.fit(self.terms), 0, 0, set(self.terms)
-        shortlist: list[Term] = []
+        fit, misses, offered = self.fit(self.terms), 0, set(self.terms)
         while len(self.terms) < self.limit * 1.25 + 2 and misses < 3:
-            if steps % FRESH_LOOK == 0 or steps < FRESH_LOOK or misses == 1:
-                shortlist = self.screen.shortlist(fit, plain)
-            if not (shortlist := [term for term in shortlist if term not in offered]):
+            if not (shortlist := [term for term in self.screen.shortlist(fit, plain) if term not in offered]):
                 break
             offered.add(term := self.best_of(shortlist, fit)[0])
             term, merit = self.best_of([term if plain else self.shaper.reshaped(term, fit)], fit)
-            steps, misses = steps + 1, misses + 1 if merit < 0 or term in self.terms else 0
+            misses = misses + 1 if merit < 0 or term in self.terms else 0
             if merit > -0.5 * self.price(term) and term not in self.terms:
                 self.terms.append(term)
                 self.settle(fit := self.fit(self.terms))
