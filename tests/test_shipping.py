@@ -109,6 +109,8 @@ def test_the_card_of_any_formula_reads_as_a_rate_table():
     assert "kind “plain” adds about 100%, against “\\<b>”" in card
     assert card.index("| kind |") < card.index("| age |") < card.index("| a |")
     assert "multiply by exp(0.1 × a × (b > 0))" in card
+    assert "Only the interactions use a and b." in card
+    assert "| interaction 1 |  | × 1 |" not in card
     assert "in 5 of 5 folds" in card
     assert "The largest jump between neighbouring values is in b" in card
     so_far, predicted = (

@@ -45,7 +45,7 @@ def curves(found: list[Json], link: str) -> Figure:
             axes.set_axis_off()
 
     caption = (
-        f"Each curve is {_SCALES[link]}, for the average row, with the strongest first. "
+        f"Each curve is {_SCALES[link]}, on average over the rows, with the strongest first. "
         "The grey shows where the data lie."
     )
     return Figure("effects", "Each column's effect", caption, draw, 1.35 * lines + 0.3, (lines, 2))

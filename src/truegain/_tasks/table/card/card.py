@@ -24,7 +24,7 @@ CURVE_POINTS, BARS = 60, 20
 NOTATION = (
     "In a rule, a condition in brackets is 1 if it holds and 0 if not. clip(x, a, b) is x, kept between a and b. "
     "fillna(x, a) is x, or a if x is empty. isna(x) is 1 if x is empty. log is the natural logarithm, "
-    "log1p(x) is log(1 + x), and ^ is a power."
+    "log1p(x) is log(1 + x), exp(x) is e^x, abs(x) is x without its sign, and ^ is a power."
 )
 
 
@@ -81,8 +81,9 @@ class Card:
             for each in self.effects
         ]
         caption = (
-            "The strongest first. Its share is of all the movement that the columns cause. Each sentence is for the "
-            "average row, interactions included. The last column is for the same change in the search's folds. "
+            "The strongest first. Its share is of all the movement that the columns cause. Each sentence is an "
+            "average over the rows, and includes the interactions, which the tables below keep apart. "
+            "To see how stable it is, the model was built again on several parts of the rows, called folds. "
         )
         columns = ["column", "share", "what it does", "how stable"]
         yield Table("drivers", "What drives it", caption + self._largest_jump(), pd.DataFrame(drivers, columns=columns))
@@ -204,6 +205,8 @@ class Card:
                 f"Start from {what}. Multiply by the factor for each column from its table below, "
                 "and then by each interaction."
             )
+        if lacking := [each.subject.title for each in self.effects if self.structure.own(each.subject) == ZERO]:
+            said += f" Only the interactions use {listed(lacking)}."
         if link == "odds":
             others = [repr(label) for label in self.formula.labels if label not in self.formula.parts]
             said += f" That gives the odds of {self.label!r}" + f" against {listed(others, 'or')}" * bool(others)
@@ -222,7 +225,9 @@ class Card:
         return f"{said} The table does this for one real row."
 
     def _example(self) -> pd.DataFrame:
-        row, link = {name: cells[:1] for name, cells in self.rows.items()}, self.structure.link
+        """The first of the rows that the most interactions move, since those are the hard part."""
+        at = int(np.argmax(sum(compute(node, self.rows) != 0 for node in self.structure.interactions)))
+        row, link = {name: cells[at : at + 1] for name, cells in self.rows.items()}, self.structure.link
         steps = [("start", "", self.start)]
         for effect in self.effects:
             own, name = self.structure.own(effect.subject), effect.subject.column
