@@ -13,7 +13,7 @@ import folders
 import truegain
 from kit import RATIONALE, cli, cli_json, items, knowing, refusal, save, table, write
 from toys import study
-from truegain._core.edits import applied, edits, merged
+from truegain._core.edits import applied, edits, merged, undone_by
 
 pytestmark = pytest.mark.usefixtures("no_report")
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "d"]), max_size=8).map("".join)
@@ -135,3 +135,9 @@ def test_parts_that_stand_in_for_each_other_are_not_dropped_together():
     assert [each["finding"] for each in found["parts"]] == ["nothing seen", "nothing seen", "matters"]
     assert found["idle"]["estimate"] == 0.5
     assert found["lean"] is None
+
+
+def test_a_change_late_in_a_long_line_is_the_part_that_is_named():
+    line = "model = make_pipeline(StandardScaler(), RandomForestRegressor(n_estimators=50, max_depth={}))\n"
+    [edit] = edits({"own.py": line.format(4)}, {"own.py": line.format(9)})
+    assert undone_by(edit, is_named=False) == "line 1: changed to … max_depth=4))"

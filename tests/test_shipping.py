@@ -83,6 +83,23 @@ def test_the_python_file_reads_dates_as_the_user_spells_them():
     assert "would overwrite" in refusal("export", "run", "--as", "python", "--out", "data.csv")
 
 
+def test_sqlite_gives_no_prediction_for_a_cell_that_it_cannot_read():
+    frame = shops(40).rename(columns={"sales": "y"}).assign(price=lambda rows: rows.index % 7)
+    with_winner(printing('y = fillna(price, 5) + (weekday(day) == "Sat")'), frame, time="day", group="shop")
+    cells = [("2", "2024-11-02"), ("NA", ""), ("2,5", "2024-11-02"), ("2", "02.11.2024")]
+    pd.DataFrame(cells, columns=["price", "day"]).to_sql("data", database := sqlite3.connect(":memory:"))
+    query = Path(exported("sql")).read_text()
+    assert [row[0] for row in database.execute(query)] == [3, 5, None, None]
+    assert "2024-01-31" in query.splitlines()[0]
+
+
+@pytest.mark.parametrize(("more", "is_warned"), [("", True), (", unit='D'", False)])
+def test_a_candidate_that_parses_its_days_as_text_is_warned(more, is_warned):
+    source = regressor(predict=f"import pandas; return pandas.to_datetime(X.day{more}).dt.dayofweek")
+    found = cli_json("score", save(shops(40)), "--target", "sales", "--candidate", write("own.py", source))
+    assert any("days since 1970" in each for each in found["warnings"]) == is_warned
+
+
 def test_intervals_cover_and_widen_where_the_error_does():
     frame = table(6_000).assign(y=lambda rows: rows.a + np.exp(rows.c) * np.random.default_rng(1).normal(size=6_000))
     truegain.search(frame[:2_000], target="y", budget=0, out="run")

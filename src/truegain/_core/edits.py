@@ -12,6 +12,7 @@ Texts = Mapping[str, str]  # by a file's path or a message's name
 
 PROSE = ("", ".txt", ".md", ".rst", ".prompt")
 ALIKE = 0.5
+LONG_START = 30  # characters
 # Before a blank line, an item of a list, or a line that follows a whole sentence and is no "Answer: …".
 _PARAGRAPH = re.compile(r"(?<!\n)(?=\n[ \t\r]*\n|\n[ \t]*(?:[-*•]|\d+[.)]) )|(?<=[.!?])(?=\n(?!\w+: ))")
 
@@ -72,6 +73,9 @@ def merged(base: Texts, ours: Texts, theirs: Texts) -> dict[str, str] | None:
 def undone_by(edit: Edit, *, is_named: bool) -> str:
     """The part of a change that this edit undoes, in one line."""
     added, removed = (" ".join("".join(units or ()).split()) for units in (edit.old, edit.new))
+    agreed = next((at for at, (new, old) in enumerate(zip(added, removed, strict=False)) if new != old), 0)
+    if (start := added.rfind(" ", 0, agreed)) > LONG_START:  # or the change would be cut off the line
+        added = f"…{added[start:]}"
     place = [edit.name] * is_named + [f"line {edit.start + 1}"] * (not _is_prose(edit.name))
     what = f"{'changed to' if removed else 'added'} {added}" if added else f"removed {removed or 'blank lines'}"
     return f"{', '.join(place)}: {what}" if place else what

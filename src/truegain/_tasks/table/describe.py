@@ -147,6 +147,11 @@ def holds_targets(source: str, target: np.ndarray) -> bool:
     return bool(found >= max(20, len(literals) / 10))
 
 
+def misreads_dates(source: str) -> bool:
+    """Whether it parses a date as if that were text. pandas then takes the days for nanoseconds, and says nothing."""
+    return "to_datetime(" in source and not re.search(r"unit ?= ?['\"]D|is_numeric_dtype", source)
+
+
 def _is_id_like(name: str, cells: pd.Series) -> bool:
     if cells.nunique() < 0.95 * len(cells):
         return False

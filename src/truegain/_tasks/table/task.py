@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -89,7 +89,7 @@ class TableTask(BaseTask):
             fits = self._workshop.sandbox.map(fit, range(len(folds)))
         except CandidateFault as fault:
             return outcome_of(fault, "".join(outputs[0]))
-        outcome = self._examined(fits, "".join(outputs[0]), describe.holds_targets(source, rows.target))
+        outcome = self._examined(fits, "".join(outputs[0]), self._suspicions(source, rows))
         if is_final:
             return outcome
         tested = [rows.take(test) for _, test in folds]
@@ -180,7 +180,13 @@ class TableTask(BaseTask):
     def _strata(self, rows: Rows) -> np.ndarray | None:
         return rows.target.astype(int) if self._layout.labels else None
 
-    def _examined(self, fits: list[Fit], output: str, holds_targets: bool) -> Outcome:
+    def _suspicions(self, source: str, rows: Rows) -> Iterator[str]:
+        if describe.holds_targets(source, rows.target):
+            yield "The candidate holds a table of the targets. Trust only its holdout score."
+        if "date" in self._layout.types.values() and describe.misreads_dates(source):
+            yield 'The candidate gets dates as days since 1970, so its `to_datetime` needs unit="D".'
+
+    def _examined(self, fits: list[Fit], output: str, suspicions: Iterable[str]) -> Outcome:
         first, printed = fits[0], fits[0].samples[0].printed
         metrics, calls, warnings = fidelity.measure([each for fit in fits for each in fit.samples], self._layout.labels)
         if self._rules == 1:
@@ -194,13 +200,11 @@ class TableTask(BaseTask):
             self._judge.read(printed, reading)
         if barred := first.breach or self._limits.broken_by(metrics, calls):
             warnings.append(f"The candidate cannot win: {barred}.")
-        if holds_targets:
-            warnings.append("The candidate holds a table of the targets. Trust only its holdout score.")
         return Outcome(
             metrics=reading.metrics,
             evidence=(*reading.evidence, *[Evidence("output", "output.txt", output)] * bool(output)),
             files=reading.files,
-            warnings=tuple(warnings),
+            warnings=(*warnings, *suspicions),
             barred=barred,
             confinement=confinement(),
             usage=reading.usage,

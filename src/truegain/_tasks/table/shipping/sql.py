@@ -16,7 +16,8 @@ from truegain._tasks.table.spelling import Spelling
 
 OTHER_NAMES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}
 BOUNDING = ("max", "min", "clip", "exp")
-STAND_INS = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL")  # for an empty cell
+STAND_INS = "'', 'NA', 'N/A', 'n/a', 'NaN', 'nan', 'null', 'NULL'"  # for an empty cell
+DATES = "-- Each date must be stored as a date, or as text such as 2024-01-31.\n"
 
 
 def _literal(text: str) -> str:
@@ -54,6 +55,9 @@ class _DuckDb(Spelling):
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs
 
+    def whole(self, part: Node) -> str:
+        return self.of(part)
+
     def text(self, text: str) -> str:
         return _literal(text)
 
@@ -84,7 +88,7 @@ class _DuckDb(Spelling):
         if name in ("weekday", "month"):
             return _chosen(self._place(name, parts[0]), WEEKDAYS if name == "weekday" else MONTHS)
         if name == "isna" and self._inputs.is_text(parts[0]):
-            return self.flag([f"COALESCE({self.of(parts[0])}, '') IN ({', '.join(map(_literal, STAND_INS))})"])
+            return self.flag([f"COALESCE({self.of(parts[0])}, '') IN ({STAND_INS})"])
         # GREATEST and LEAST pass over a NULL in some databases.
         gaps = [f"{self.of(part)} IS NULL" for part in parts if name in BOUNDING and _may_be_empty(part)]
         return (
@@ -121,10 +125,19 @@ class _Sqlite(_DuckDb):
     """It keeps dates as text, and an import leaves an empty cell as text too."""
 
     days, month = "(STRFTIME('%s', {}) / 86400.0)", "CAST(STRFTIME('%m', {}) AS INTEGER)"
-    real = "CAST(NULLIF({}, '') AS REAL)"
+    real = "CASE WHEN CAST({0} AS REAL) = {0} THEN CAST({0} AS REAL) END"
     functions: Mapping[str, str] = {
         name: code.replace("GREATEST", "MAX").replace("LEAST", "MIN") for name, code in _DuckDb.functions.items()
     }
+
+    def whole(self, part: Node) -> str:
+        """Where other databases refuse a cell such as 31.01.2024 or 1,5, this one would take it for a gap."""
+        unread = [
+            f"{self.column(name)} IS NULL AND TRIM({_name(name)}) NOT IN ({STAND_INS})"
+            for name, kind in self._inputs.kinds.items()
+            if kind != "category"
+        ]
+        return f"CASE WHEN {' OR '.join(unread)} THEN NULL ELSE {self.of(part)} END" if unread else self.of(part)
 
     def has(self, text: str, word: str) -> str:
         """Its LOWER knows only ASCII."""
@@ -137,7 +150,7 @@ def written(formula: Formula, inputs: Inputs, table: str, dialect: str) -> str:
     if dialect not in known:
         raise BadInput(f"There is no dialect {dialect!r}. {suggest(dialect, known)}")
     spelling = (_Sqlite if dialect == "sqlite" else _DuckDb)(inputs)
-    parts = {label: spelling.of(part) for label, part in formula.parts.items()}
+    parts = {label: spelling.whole(part) for label, part in formula.parts.items()}
     source = ".".join(
         each if re.fullmatch(r"[a-z_][a-z\d_]*", each) and _is_free(each) else _name(each) for each in table.split(".")
     )
@@ -148,7 +161,7 @@ def written(formula: Formula, inputs: Inputs, table: str, dialect: str) -> str:
     )
     if dialect != "sqlite":
         select = sqlglot.transpile(select, read="duckdb", write=dialect, pretty=True, max_text_width=200)[0]
-    return select + ";\n"
+    return DATES * ("date" in inputs.kinds.values()) + select + ";\n"
 
 
 def _of_classes(formula: Formula, parts: Mapping[str | None, str], source: str, spelling: _DuckDb) -> str:
