@@ -87,9 +87,10 @@ def riders(data):
 
 
 def portfolio(data):
-    frame, rate = tabular.portfolio(100_000, seed=1)
-    misses = (search(frame, "claims", exposure="years").predict(frame) / frame.years / rate - 1).abs()
-    print(f"portfolio: rates miss by {misses.mean():.1%} on average, and by {misses.max():.1%} at most")
+    for seed in range(5):
+        frame, rate = tabular.portfolio(100_000, seed)
+        misses = (search(frame, "claims", exposure="years").predict(frame) / frame.years / rate - 1).abs()
+        print(f"portfolio {seed}: rates miss by {misses.mean():.1%} on average, and by {misses.max():.1%} at most")
 
 
 def notes(data):
