@@ -3,7 +3,7 @@ PYTHON ?= python3
 LOWEST := .venv-lowest
 # The tests that lean most on the libraries, and the stored runs.
 LEANING := tests/llm/test_services.py tests/llm/test_failures.py $(addprefix tests/test_,$(addsuffix .py, \
-	analyst api compare reference release report serialisation stats_arms stats_items tables* task_contract))
+	analyst api classes compare reference release report serialisation shipping stats_arms stats_items tables* task_contract))
 
 .PHONY: demo test test-slow test-lowest lint
 
@@ -17,7 +17,7 @@ test-slow: .venv/installed-test
 	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/real -m slow
 
 test-lowest: $(LOWEST)/installed
-	$(LOWEST)/bin/pytest -q -n auto --dist loadgroup $(wildcard $(LEANING))
+	$(LOWEST)/bin/pytest -q -n auto --dist loadgroup -m 'not slow' $(wildcard $(LEANING))
 
 lint: .venv/installed-ci
 	$(BIN)/ruff check .

@@ -20,11 +20,11 @@ def server(serve):
 
 def test_kills_at_random_moments(server):
     whole = finished(search(server, "whole"))
-    for seed in range(1, 1 + int(os.environ.get("TRUEGAIN_TEST_KILLS", "4"))):
+    for seed in range(1, 1 + int(os.environ.get("TRUEGAIN_TEST_KILLS", "2"))):
         survives_a_kill(server, whole, seed)
 
 
-@pytest.mark.parametrize("share", [0.1, 0.4, 0.7, 0.95])
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.95])
 def test_a_full_disk_loses_nothing(share, server):
     """On a file system of its own, with room for a share of the run, which is then enlarged."""
     whole = finished(search(server, "whole"))

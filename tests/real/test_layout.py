@@ -43,9 +43,10 @@ def test_the_linter_refuses_an_import_of_a_task(run_in_a_copy, importer, importe
 
 
 @pytest.mark.parametrize("kind", TASKS)
-def test_the_other_tasks_keep_their_contract_when_one_is_deleted(run_in_a_copy, kind):
-    shutil.rmtree(f"src/truegain/_tasks/{kind}")
+def test_a_task_keeps_its_contract_when_all_others_are_deleted(run_in_a_copy, kind):
     registry = Path("src/truegain/_tasks/__init__.py")
-    registry.write_text(re.sub(rf'    "{kind}": .*\n', "", registry.read_text()))
+    for other in TASKS.keys() - {kind}:
+        shutil.rmtree(f"src/truegain/_tasks/{other}")
+        registry.write_text(re.sub(rf'    "{other}": .*\n', "", registry.read_text()))
     done = run_in_a_copy("pytest", "-q", "tests/test_task_contract.py", "-k", "whole_run or stands_under")
-    assert f"{2 * (len(TASKS) - 1)} passed" in done.stdout, done.stdout
+    assert "2 passed" in done.stdout, done.stdout

@@ -57,7 +57,8 @@ def _of_category(cells: pd.Series, target: np.ndarray) -> tuple[str, float]:
 
 def _parts_classes(values: np.ndarray, codes: np.ndarray) -> bool:
     ranges = pd.Series(values).groupby(codes).agg(["min", "max", "size"]).sort_values("min")
-    return bool(ranges["size"].min() >= FEWEST_OF_A_CLASS and (ranges["min"][1:].to_numpy() > ranges["max"][:-1]).all())
+    lows, highs = ranges["min"].to_numpy(), ranges["max"].to_numpy()
+    return bool(ranges["size"].min() >= FEWEST_OF_A_CLASS and (lows[1:] > highs[:-1]).all())
 
 
 def _are_bands(values: np.ndarray, target: np.ndarray) -> bool:
