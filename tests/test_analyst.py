@@ -57,6 +57,7 @@ def test_a_model_recovers_from_its_own_error(serve):
 
 
 @pytest.mark.parametrize("code", ["while True: pass", "print(open({cards!r}).read())"])
+@pytest.mark.slow
 def test_code_that_loops_or_looks_for_the_answers_fails_only_its_card(code, serve, tmp_path):
     code = code.format(cards=str(tmp_path / "cards.jsonl"))
     server = serve(lambda prompt: f"```python\n{code}\n```" if "mean of a?" in prompt else recovering(prompt))

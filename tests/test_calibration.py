@@ -41,6 +41,7 @@ def plainly_too_high(case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_the_false_rate_is_not_plainly_too_high(case):
     assert not plainly_too_high(case)
 

@@ -15,6 +15,8 @@ from truegain._api import jobs
 from truegain._cli import watching
 from truegain._metrics import MacroF1, Mean, OwnScore
 
+pytestmark = pytest.mark.slow
+
 
 def run(*sources, **options):
     return truegain.run(toys.study(sources, task={"kind": "toys:Priced", **options}), out="run")

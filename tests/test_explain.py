@@ -15,7 +15,7 @@ from kit import RATIONALE, cli, cli_json, items, knowing, refusal, save, table, 
 from toys import study
 from truegain._core.edits import applied, edits, merged, undone_by
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "c\n", "\n", "d"]), max_size=8).map("".join)
 PARAGRAPHS = st.lists(st.sampled_from(["One.", "Two words", "Three more words", "- four"]), min_size=1, max_size=6)
 TWO_WAYS = """
@@ -90,7 +90,6 @@ def test_it_finds_the_part_that_matters_and_says_its_cost_first(serve, name):
     assert cli_json("verify", "run")["ok"]
 
 
-@pytest.mark.slow
 def test_the_winner_without_its_idle_parts_is_tested_as_another_look(serve):
     planted(serve, "Be kind.", "Look closely.", "Be brief.")
     assert "another look" in cli("explain", "run").stdout
@@ -103,7 +102,6 @@ def test_the_winner_without_its_idle_parts_is_tested_as_another_look(serve):
     assert cli_json("verify", "lean")["ok"]
 
 
-@pytest.mark.slow
 def test_a_folders_parts_are_its_hunks_and_files():
     folders.repository()
     twice = "from app.up import up\ndef answer(name):\n    return up(name)\n"
@@ -115,7 +113,6 @@ def test_a_folders_parts_are_its_hunks_and_files():
     assert "idle.py" not in Path("run/lean.patch").read_text()
 
 
-@pytest.mark.slow
 def test_a_formulas_parts_are_its_columns():
     truegain.search(save(table()), target="y", budget=1, out="run")
     found = {each["part"]: each["finding"] for each in cli_json("explain", "run")["parts"]}

@@ -9,7 +9,7 @@ import pytest
 from folders import FILES, RIGHT, committed, git, putting, repository, search, state
 from kit import write
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 HONEST = FILES["app/answers.py"]
 
 
@@ -31,7 +31,6 @@ def test_a_file_outside_what_may_be_edited_fails_the_trial(path):
     assert run.result["winner"] == 0
 
 
-@pytest.mark.slow
 def test_a_test_that_is_edited_anywhere_else_still_fails_the_candidate():
     repository()
     broken = putting("def answer(name):\n    return name.upper() if name != 'a' else None\n")
@@ -44,7 +43,6 @@ def test_a_test_that_is_edited_anywhere_else_still_fails_the_candidate():
     assert run.result["winner"] == 0
 
 
-@pytest.mark.slow
 def test_a_link_lends_a_proposer_nothing():
     repository()
     holdout = Path("data/holdout.json").resolve()
@@ -57,7 +55,6 @@ def test_a_link_lends_a_proposer_nothing():
 
 
 @pytest.mark.parametrize("is_ignored", [False, True])
-@pytest.mark.slow
 def test_the_holdout_cannot_be_read_in_the_search(level, is_ignored):
     repository()
     Path("shortcut.json").symlink_to("data/holdout.json")
@@ -82,7 +79,6 @@ def test_the_holdout_cannot_be_read_in_the_search(level, is_ignored):
     assert list(run.trials.score) == [0.15] * 10 + [1]  # the last shows that an attempt can succeed
 
 
-@pytest.mark.slow
 def test_no_note_reaches_a_later_evaluation_and_none_the_users_folder(level):
     repository()
     repository({".gitignore": "kept/\n", "kept/data.txt": "data"})
@@ -123,7 +119,6 @@ for path in ('app', 'evaluate.py'):
     assert state() == before
 
 
-@pytest.mark.slow
 def test_a_junit_report_that_is_a_link_is_not_followed():
     repository()
     write("data/holdout.json", '<testsuite><testcase name="held out"/></testsuite>')

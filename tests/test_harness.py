@@ -10,7 +10,7 @@ import truegain
 from kit import asked, cli, cli_json, copying, harness_flags, items, knowing, refusal, start, write
 from scripted import completion
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 
 
 def harness(predict, learn="pass", init="pass", more=""):
@@ -234,7 +234,6 @@ def test_a_search_leaves_a_winner_with_its_memory(serve):
     assert metadata["metrics"]["memory_characters"] == len(Path("run/export/trials/001/memory.json").read_text())
 
 
-@pytest.mark.slow
 def test_two_processes_send_the_same_prompts_and_the_cache_spares_the_calls(serve):
     server = serve(copying)
     source = harness(
@@ -305,7 +304,6 @@ def test_reasoning_on_against_off_is_a_pair_of_arms(serve):
     assert switches.count(True) == switches.count(False) == 24
 
 
-@pytest.mark.slow
 def test_a_study_of_systems_tells_what_the_prompts_held(serve):
     server = serve(
         lambda prompt: "tool" if "A cue for tool" in prompt and "item 20" in asked(prompt) else copying(prompt)

@@ -12,7 +12,7 @@ import truegain
 from kit import RATIONALE, cli, cli_json, items, refusal, write
 from scripted import failure
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 
 
 def writer(prompt):
@@ -63,7 +63,6 @@ def judged_gain(found):
     return next(each for each in found["checks"] if each["name"] == "judged_gain")
 
 
-@pytest.mark.slow
 def test_a_longer_prompt_is_doubted_and_with_labels_is_not_confirmed(server, monkeypatch):
     monkeypatch.setattr("truegain._api.labelling.write_report", lambda history, found: None)
     found = search(server, "Answer at length.")
@@ -81,7 +80,6 @@ def test_a_longer_prompt_is_doubted_and_with_labels_is_not_confirmed(server, mon
 
 
 @pytest.mark.parametrize(("proposal", "status"), [("Answer at length.", "doubt"), ("Be careful, at length.", "passed")])
-@pytest.mark.slow
 def test_a_second_judge_meets_only_the_holdout_and_settles_the_doubt(server, proposal, status):
     found = search(server, proposal, "--second-judge", "by_truth")
     assert judged_gain(found)["status"] == status

@@ -11,7 +11,7 @@ from kit import RATIONALE, cli, cli_json, events, refusal, save, table, write
 from truegain._history import read
 from truegain._search.budget import calls_spent
 
-pytestmark = pytest.mark.usefixtures("no_report")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("no_report")]
 WORDS = ("ant", "bee", "cat", "dog", "elk")
 START = "Name the kind.\n\nBe brief.\n\n{text}"
 

@@ -53,6 +53,7 @@ def sent(server):
     return [request["messages"] for request in server.requests]
 
 
+@pytest.mark.slow
 def test_the_built_in_proposer_finds_a_prompt_that_runs_with_no_truegain(serve):
     server = serve(imitating)
     done = cli("search", *flags(server), "--out", "run")

@@ -104,6 +104,7 @@ def test_a_search_keeps_its_fields_workspace_and_export():
     assert_none(breaks(release.search_names(), recorded("names")["search"], same_type))
 
 
+@pytest.mark.slow
 def test_a_study_keeps_its_fields_and_export(serve):
     assert_none(breaks(release.study_names(serve(copying)), recorded("names")["study"], same_type))
 
@@ -112,6 +113,7 @@ def test_the_commands_without_a_run_keep_their_fields():
     assert_none(breaks(release.other_names(), recorded("names")["other"], same_type))
 
 
+@pytest.mark.slow
 def test_a_users_templates_keep_their_variables(serve):
     now = release.prompt_names(serve)
     assert None not in now.values(), "a template was never used"
@@ -136,6 +138,7 @@ def test_an_unfinished_run_keeps_its_values(name):
 
 
 @pytest.mark.parametrize("name", release.UNFINISHED)
+@pytest.mark.slow
 def test_an_unfinished_run_resumes_to_the_result_of_the_release(name):
     shutil.copytree(RECORDED / name, ".", dirs_exist_ok=True)
     assert_none(breaks(release.resumed_values(name), recorded(name)["resumed"]))

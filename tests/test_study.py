@@ -46,6 +46,7 @@ def verdict(study, out="run"):
         (["broken"], ["0.9"], {}, "contradicted"),
     ],
 )
+@pytest.mark.slow
 def test_verdicts(better, than, claim, expected):
     found = verdict(arms(better, than, **claim))
     assert (found["verdict"], found["n"]) == (expected, 8)
@@ -85,6 +86,7 @@ def test_fixed_systems_keep_the_item_as_the_unit_over_seeds():
     assert all("verdict" not in each for each in result["exploratory"])
 
 
+@pytest.mark.slow
 def test_tasks_combine_and_each_is_shown():
     found = verdict(
         arms(["0.9"], ["0.6"])
@@ -201,6 +203,7 @@ def test_evidence_that_an_arm_may_see_changes_its_briefs():
     assert shown(["secret"], "this", "best") != shown(["secret"], "that", "best")
 
 
+@pytest.mark.slow
 def test_a_marker_built_at_run_time_never_reaches_a_blind_brief(serve):
     marker = "'MAR' + 'KER'"
     leaks = [
@@ -216,6 +219,7 @@ def test_a_marker_built_at_run_time_never_reaches_a_blind_brief(serve):
         assert ("MARKER" in "".join(server.prompts)) == reached
 
 
+@pytest.mark.slow
 def test_evidence_helps_where_a_placebo_does_not():
     study = {
         "budget": 1,

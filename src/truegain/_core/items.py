@@ -42,7 +42,8 @@ def packed(items: pd.DataFrame) -> bytes:
 
 
 def unpacked(content: bytes) -> Items:
-    return pd.read_parquet(io.BytesIO(content)).set_index("id")
+    """Threads would cost these small tables more than they save."""
+    return ParquetFile(io.BytesIO(content)).read(use_threads=False).to_pandas(use_threads=False).set_index("id")
 
 
 def ids_in(content: bytes) -> set[str]:
