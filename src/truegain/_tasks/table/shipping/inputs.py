@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from truegain._tasks.table.formula import Node
 
+STAND_INS = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL")  # for an empty cell
+
 
 @dataclass(frozen=True)
 class Inputs:

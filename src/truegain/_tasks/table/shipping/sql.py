@@ -1,7 +1,7 @@
 """A formula as one SELECT. It is written for SQLite or for DuckDB, from which sqlglot makes the other dialects."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import sqlglot
 from sqlglot import exp
@@ -11,17 +11,20 @@ from truegain._errors import BadInput
 from truegain._options import suggest
 from truegain._tasks.table.formula import Formula, Node
 from truegain._tasks.table.functions import MONTHS, SEPARATORS, WEEKDAYS
-from truegain._tasks.table.shipping.inputs import Inputs
+from truegain._tasks.table.shipping.inputs import STAND_INS, Inputs
 from truegain._tasks.table.spelling import Spelling
 
 OTHER_NAMES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}
 BOUNDING = ("max", "min", "clip", "exp")
-STAND_INS = "'', 'NA', 'N/A', 'n/a', 'NaN', 'nan', 'null', 'NULL'"  # for an empty cell
 DATES = "-- Each date must be stored as a date, or as text such as 2024-01-31.\n"
 
 
 def _literal(text: str) -> str:
     return exp.Literal.string(text).sql("duckdb")
+
+
+def _literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(_literal, texts))
 
 
 def _name(name: str) -> str:
@@ -88,7 +91,7 @@ class _DuckDb(Spelling):
         if name in ("weekday", "month"):
             return _chosen(self._place(name, parts[0]), WEEKDAYS if name == "weekday" else MONTHS)
         if name == "isna" and self._inputs.is_text(parts[0]):
-            return self.flag([f"COALESCE({self.of(parts[0])}, '') IN ({STAND_INS})"])
+            return self.flag([f"COALESCE({self.of(parts[0])}, '') IN ({_literals(STAND_INS)})"])
         # GREATEST and LEAST pass over a NULL in some databases.
         gaps = [f"{self.of(part)} IS NULL" for part in parts if name in BOUNDING and _may_be_empty(part)]
         return (
@@ -133,7 +136,7 @@ class _Sqlite(_DuckDb):
     def whole(self, part: Node) -> str:
         """Where other databases refuse a cell such as 31.01.2024 or 1,5, this one would take it for a gap."""
         unread = [
-            f"{self.column(name)} IS NULL AND TRIM({_name(name)}) NOT IN ({STAND_INS})"
+            f"{self.column(name)} IS NULL AND TRIM({_name(name)}) NOT IN ({_literals(STAND_INS)})"
             for name, kind in self._inputs.kinds.items()
             if kind != "category"
         ]

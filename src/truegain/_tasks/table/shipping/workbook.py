@@ -15,8 +15,7 @@ from openpyxl.utils import get_column_letter
 from truegain._errors import BadInput
 from truegain._tasks.table.formula import SUMS, Formula, Node
 from truegain._tasks.table.functions import MONTHS, SEPARATORS, WEEKDAYS
-from truegain._tasks.table.shipping.inputs import Inputs
-from truegain._tasks.table.shipping.sql import STAND_INS
+from truegain._tasks.table.shipping.inputs import STAND_INS, Inputs
 from truegain._tasks.table.spelling import Spelling, holds_columns
 
 DAY_OF_1970 = 25_569
