@@ -81,11 +81,10 @@ class Screen:
             prices = np.where(useless[index], np.inf, selection.list_price(parent) + selection.pairing + self.prices)
             self.known[parent] = rows[index], np.abs(length[index]) + 1e-30, prices
 
-    def waves(self, residual: np.ndarray, names: Any = None) -> list[Factor]:
+    def waves(self, residual: np.ndarray) -> list[Factor]:
         """The strongest period in the residuals, from a periodogram of each column."""
         best, found, table = 0.0, [], self.selection.table
-        for name in (names or table.columns) if "wave" in SHAPES else ():
-            column = table.columns[name]
+        for name, column in table.columns.items() if "wave" in SHAPES else ():
             if not isinstance(column, Number) or isinstance(column, Date) or column.distinct < 12:
                 continue
             start, span = column.sorted[0], column.sorted[-1] - column.sorted[0]
