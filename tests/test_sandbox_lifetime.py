@@ -30,7 +30,12 @@ def driver():
 
 
 def children():
-    return set(psutil.Process().children(recursive=True))
+    return set(psutil.Process().children())
+
+
+def started_since(before):
+    """New children with all below them. The fork servers of earlier tests may still be forking spares of their own."""
+    return {each for child in children() - before for each in (child, *child.children(recursive=True))}
 
 
 def wait_until(condition):
@@ -78,12 +83,12 @@ def test_ending_one_leaves_the_other_running(driver, end):
 def test_it_starts_nothing_until_used_and_cleans_up_when_collected(driver):
     before = children()
     sandbox = Sandbox()
-    assert children() <= before
+    assert not started_since(before)
     with sandbox.spawn(driver, "", Limits()), sandbox.scratch() as folder:
-        assert children() - before
+        assert started_since(before)
     del sandbox
     gc.collect()
-    assert children() <= before
+    assert not started_since(before)
     assert not folder.parent.exists()
 
 
@@ -91,7 +96,7 @@ def test_one_keeper_serves_all_its_folders():
     before = children()
     with Sandbox() as sandbox, sandbox.scratch() as first, sandbox.scratch() as second:
         assert first != second
-        assert len(children() - before) == 1
+        assert len(started_since(before)) == 1
 
 
 def test_a_scratch_folder_goes_with_its_block():
