@@ -249,8 +249,11 @@ class Date(Number):
         return super().allowed(list(dict.fromkeys(found)))
 
 
-def describe(features: pd.DataFrame, targets: np.ndarray) -> dict[str, Any]:
-    found: list[Any] = []
+Described = Category | Text | Number
+
+
+def describe(features: pd.DataFrame, targets: np.ndarray) -> dict[str, Described]:
+    found: list[Described] = []
     for name, cells in features.items():
         if name in DATES or cells.dtype.kind == "M":
             found += [days := Date(name, features), Category(name, features, "weekday")]
@@ -269,7 +272,7 @@ def describe(features: pd.DataFrame, targets: np.ndarray) -> dict[str, Any]:
 class Table:
     """Rows as the terms read them."""
 
-    def __init__(self, columns: dict[str, Any], features: pd.DataFrame) -> None:
+    def __init__(self, columns: dict[str, Described], features: pd.DataFrame) -> None:
         self.columns, self.rows = columns, len(features)
         self.cells = {name: column.read(features) for name, column in columns.items()}
 

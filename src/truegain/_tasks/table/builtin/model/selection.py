@@ -213,9 +213,9 @@ class Selection:
         column = self.table.columns[factor.column]
         if isinstance(column, Date):  # which reads better as the days since some date
             return (factor,)
-        if factor.shape == "line":
+        if isinstance(column, Number) and factor.shape == "line":
             # Far from zero, as with years, the constant would be out of all proportion.
             return (factor._replace(a=column.fill if abs(column.fill) > 10 * column.spread else 0.0),)
-        if factor.shape == "below" and column.low > -np.inf:
+        if isinstance(column, Number) and factor.shape == "below" and column.low > -np.inf:
             return (factor._replace(shape="ramp", a=column.low, b=factor.a - column.low),)
         return (factor._replace(shape=ALONE.get(factor.shape, factor.shape)),)

@@ -84,9 +84,7 @@ class Sum:
         luck = 3 * selection.noise / (selection.fit(self.terms).weights ** 2 + 1e-30) * np.sqrt(prices / BASE_PRICE)
         self.precision = self.spreads(working(fitted)[1]) * (selection.ridge + luck)
         self.signs = np.array([*map(selection.sign, self.terms)])
-        self.columns: dict[str, Any] = {
-            f.column: selection.table.columns[f.column] for term in self.terms for f in term
-        }
+        self.columns = {f.column: selection.table.columns[f.column] for term in self.terms for f in term}
         self.texts = [*map(selection.table.text, self.terms)]
         del self.selection
 
