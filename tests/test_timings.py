@@ -17,6 +17,13 @@ def test_a_lucky_run_is_no_parent_and_a_real_gain_is():
     assert run.trials.score[21] / run.trials.score[0] == pytest.approx(0.6, abs=0.1)
 
 
+@pytest.mark.parametrize("stalled_run", [1, 2], ids=["one side", "the other"])
+def test_one_long_stall_does_not_hide_a_gain(stalled_run):
+    task = {"kind": "toys:Stopwatch", "seed": 1, "long_stall": stalled_run}
+    run = truegain.run(toys.study(["0.5"], task=task), out="run")
+    assert (run.result["winner"], run.result["confirmed"]) == (1, True)
+
+
 @pytest.mark.slow
 def test_timings_never_run_side_by_side(tmp_path_factory):
     repository()

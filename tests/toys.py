@@ -2,6 +2,7 @@
 
 import random
 import threading
+from itertools import count
 from types import SimpleNamespace
 
 import pandas as pd
@@ -55,11 +56,13 @@ class Stopwatch:
 
     def __init__(self, options, context):
         self.draws, self.pace = random.Random(options["seed"]), 1.0
+        self.runs, self.long_stall = count(), options.get("long_stall")  # the number of the run that has it
         self.info = TaskInfo("Be quick.", "1.0", Metric("seconds", minimise=True), 1, 0, repeats=10, timed=True)
 
     def evaluate(self, source, split):
         self.pace *= self.draws.lognormvariate(0, 0.01)
         stall = self.draws.expovariate(3) if self.draws.random() < 0.05 else 0
+        stall += 4 * (next(self.runs) == self.long_stall)
         return Outcome(float(source) * self.pace * (self.draws.lognormvariate(0, 0.05) + stall), confinement="toy")
 
 

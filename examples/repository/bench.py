@@ -1,4 +1,4 @@
-"""Times the whole job on a made-up text."""
+"""Times the whole job on a made-up text. It counts CPU time, which other programs disturb less than the clock."""
 
 import random
 import time
@@ -8,6 +8,6 @@ from tally import commonest, words_in
 draws = random.Random(0)
 text = " ".join(f"Word{draws.randrange(500)}," for _ in range(6_000))
 
-started = time.perf_counter()
+started = time.process_time()
 commonest(words_in(text), 10)
-print(f"METRIC seconds={time.perf_counter() - started:.6f}")
+print(f"METRIC seconds={time.process_time() - started:.6f}")

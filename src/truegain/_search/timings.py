@@ -4,7 +4,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from truegain._core.hashing import seed_from
-from truegain._core.records import Split
+from truegain._core.records import Metric, Split
 from truegain._core.stored import Stored
 from truegain._history import Search, Trial
 from truegain._search.evaluator import Evaluator, Job
@@ -34,11 +34,19 @@ def timed_against_leader(evaluator: Evaluator, search: Search, trial: Trial, spl
             continue
         theirs.append(before.score)
         own.append(after.score)
-        is_slower = search.metric.gain(fmean(theirs), fmean(own)) <= 0
-        if len(own) >= FEWEST_PAIRS and (is_slower or paired(theirs, own).p < LEVEL):
+        if len(own) >= FEWEST_PAIRS and _is_settled(search.metric, theirs, own):
             return _summed(outcomes, leader.score * fmean(own) / fmean(theirs) if fmean(theirs) else fmean(own))
     unclear = f"In {len(own)} pairs it could not be told from trial {leader.number}, so it has that trial's score."
     return replace(_summed(outcomes, leader.score), warnings=(*after.warnings, unclear))
+
+
+def _is_settled(metric: Metric, theirs: list[float], own: list[float]) -> bool:
+    """Each pair's gain counts as a share of its two times, so that one stall can neither hide a gain nor undo it."""
+    shares = [metric.gain(old, new) / (abs(old) + abs(new) or 1) for old, new in zip(theirs, own, strict=True)]
+    effect = paired([0.0] * len(shares), shares)
+    if metric.gain(fmean(theirs), fmean(own)) <= 0:
+        return effect.estimate <= 0
+    return effect.estimate > 0 and effect.p < LEVEL
 
 
 def _summed(outcomes: list[Stored], score: float) -> Stored:
