@@ -1,5 +1,7 @@
 """The command line. Its modules import the rest of truegain late, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -95,5 +97,8 @@ def main() -> None:
     # A worker is one core. The driver's own sums are small, and idle BLAS threads would spin.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    # Most objects are the libraries' own, and never garbage. Looking through them costs a second, half of it at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     set_up_streams()
     app(prog_name="truegain")

@@ -1,6 +1,5 @@
 """The commands that need no run: `compare` and `power`."""
 
-import gc
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -42,7 +41,6 @@ def compare(
 
     Example: truegain compare old.csv new.csv
     """
-    gc.set_threshold(100_000)  # at the default, collecting among the imports and the rows takes a sixth of the time
     from truegain._compare import Asked, compared
 
     options = given(**vars(columns), **vars(questions.questions()), minimise=questions.minimise, labels=labels)
