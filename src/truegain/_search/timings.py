@@ -4,9 +4,10 @@ from dataclasses import replace
 from statistics import fmean
 
 from truegain._core.hashing import seed_from
-from truegain._core.records import Metric, Split
+from truegain._core.records import Split
 from truegain._core.stored import Stored
 from truegain._history import Search, Trial
+from truegain._metrics import ItemMetric
 from truegain._search.evaluator import Evaluator, Job
 from truegain._stats import paired
 
@@ -40,7 +41,7 @@ def timed_against_leader(evaluator: Evaluator, search: Search, trial: Trial, spl
     return replace(_summed(outcomes, leader.score), warnings=(*after.warnings, unclear))
 
 
-def _is_settled(metric: Metric, theirs: list[float], own: list[float]) -> bool:
+def _is_settled(metric: ItemMetric, theirs: list[float], own: list[float]) -> bool:
     """Each pair's gain counts as a share of its two times, so that one stall can neither hide a gain nor undo it."""
     shares = [metric.gain(old, new) / (abs(old) + abs(new) or 1) for old, new in zip(theirs, own, strict=True)]
     effect = paired([0.0] * len(shares), shares)
