@@ -1,6 +1,8 @@
 """Each kind of column: how its cells are read, which factors it offers, and how they are spelled."""
 
 from collections import Counter
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -52,6 +54,7 @@ class Category(Column):
         self.levels = pd.Index(counts.index[(counts >= MIN_ROWS) & (counts <= len(cells) - MIN_ROWS)][:MAX_LEVELS])
         self.gaps = bool(cells.isna().any())
         self.width = len(self.levels)
+        self.is_either_or = self.width == len(counts) == 2 and not self.gaps
 
     def read(self, features: pd.DataFrame) -> np.ndarray:
         cells = self.cells(features)
@@ -63,7 +66,7 @@ class Category(Column):
         return found + [Factor(self.name, "missing")] * self.gaps
 
     def value(self, factor: Factor, x: np.ndarray) -> np.ndarray:
-        return np.isnan(x) if factor.shape == "missing" else np.any([x == place for place in factor.a], axis=0)
+        return np.isnan(x) if factor.shape == "missing" else reduce(or_, (x == place for place in factor.a))
 
     def text(self, factor: Factor) -> str:
         if factor.shape == "missing":
@@ -118,7 +121,7 @@ class Number(Column):
 
     def __init__(self, source: Any, features: pd.DataFrame, part: str = "") -> None:
         super().__init__(source, part)
-        x = self.read(features)
+        x = self.numbers(features)
         self.gaps = bool(np.isnan(x).any())
         self.sorted = np.sort(x[np.isfinite(x)]) if np.isfinite(x).any() else np.zeros(1)
         self.distinct = len(np.unique(self.sorted))
@@ -149,9 +152,15 @@ class Number(Column):
     def literal(self, position: float) -> str:
         return number(position)
 
-    def read(self, features: pd.DataFrame) -> np.ndarray:
+    def numbers(self, features: pd.DataFrame) -> np.ndarray:
         """Text among the numbers is an error, and never a gap."""
-        return pd.to_numeric(self.cells(features)).to_numpy(float, na_value=np.nan)
+        cells = self.cells(features)
+        return (cells if cells.dtype == float else pd.to_numeric(cells)).to_numpy(float, na_value=np.nan)
+
+    def read(self, features: pd.DataFrame) -> np.ndarray:
+        """The numbers with their gaps filled, and below them where the gaps were."""
+        gaps = np.isnan(x := self.numbers(features))
+        return np.array([np.where(gaps, self.fill, x), gaps])
 
     def knots(self, count: int) -> list[float]:
         knots = np.unique(self.quantile((np.arange(count) + 0.5) / count))
@@ -192,10 +201,21 @@ class Number(Column):
         return [Factor(self.name, *each) for each in found if SHAPE[each[0]].family in families]
 
     def value(self, factor: Factor, x: np.ndarray) -> np.ndarray:
-        if factor.shape == "missing":
-            return np.isnan(x)
-        x, (low, high) = np.where(np.isnan(x), self.fill, x), self.bounds(factor)
-        return SHAPE[factor.shape].value(np.minimum(np.maximum(x, low), high), factor.a, factor.b)
+        return x[1] if factor.shape == "missing" else self.shaped(factor, x[0])
+
+    def shaped(self, factor: Factor, x: np.ndarray) -> np.ndarray:
+        low, high = self.bounds(factor)
+        x = np.maximum(x, low) if low > -np.inf else x
+        return SHAPE[factor.shape].value(np.minimum(x, high) if high < np.inf else x, factor.a, factor.b)
+
+    def each_shaped(self, factors: list[Factor], x: np.ndarray) -> np.ndarray:
+        """A row for each factor. Those of one shape are worked out together."""
+        values = np.empty((len(factors), len(x)))
+        shapes, a, b = map(np.array, zip(*(factor[1:] for factor in factors), strict=True))
+        for shape in {factor.shape for factor in factors}:
+            alike = shapes == shape
+            values[alike] = self.shaped(Factor(self.name, shape, a[alike, None], b[alike, None]), x)
+        return values
 
     def bounds(self, factor: Factor) -> tuple[float, float]:
         if SHAPE[factor.shape].bounded and not (self.source == TIME and factor.shape in ("log", "log1p")):
@@ -225,7 +245,7 @@ class Number(Column):
 class Date(Number):
     """Its trend, and waves over the year. Its weekday, month and hour are columns of their own."""
 
-    def read(self, features: pd.DataFrame) -> np.ndarray:
+    def numbers(self, features: pd.DataFrame) -> np.ndarray:
         return as_days(features[self.source])
 
     def round(self, position: float, within: float) -> float:
@@ -277,13 +297,14 @@ class Table:
         self.cells = {name: column.read(features) for name, column in columns.items()}
 
     def value(self, term: Term) -> np.ndarray:
-        product = np.ones(self.rows)
-        for factor in term:
-            product = product * self.columns[factor.column].value(factor, self.cells[factor.column])
-        return product
+        return self.values([term])[0]
 
     def values(self, terms: list[Term]) -> np.ndarray:
-        return np.array([self.value(term) for term in terms]).reshape(len(terms), self.rows)
+        products = np.ones((len(terms), self.rows))
+        for product, term in zip(products, terms, strict=True):
+            for factor in term:
+                product *= self.columns[factor.column].value(factor, self.cells[factor.column])
+        return products
 
     def text(self, term: Term) -> str:
         return "*".join(self.columns[factor.column].text(factor) for factor in term)

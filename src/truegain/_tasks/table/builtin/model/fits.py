@@ -1,9 +1,10 @@
 """Least squares on the chosen terms, which tells quickly what one more would explain."""
 
 import copy
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csc_array
 
 MAX_BINS = 512
@@ -15,9 +16,7 @@ class Fit:
     def __init__(self, constant: np.ndarray, rows: np.ndarray, target: np.ndarray, ridge: float) -> None:
         self.ridge, self.target = ridge, target
         lower = np.linalg.cholesky(rows @ rows.T + ridge * np.eye(len(rows)))
-        self.inverse = (
-            solve_triangular(lower, np.eye(len(rows)), lower=True, check_finite=False) if len(rows) else lower
-        )
+        self.inverse = dtrtri(lower, lower=True)[0] if len(rows) else lower
         self.basis = np.vstack([constant, self.inverse @ rows])
         self.weights = self.inverse.T @ (self.basis[1:] @ target)
         self.residual = target - self.weights @ rows
@@ -72,22 +71,35 @@ class Bins:
         self.sums = csc_array((np.ones(len(x)), self.of_row, np.arange(len(x) + 1)))
 
 
+class Curves(NamedTuple):
+    """Shapes of one column, each as a line of its values in the bins."""
+
+    values: np.ndarray
+    squares: np.ndarray
+    moved: np.ndarray  # where each differs from its first value, and from its last
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Curves":
+        values = np.asarray(values, float)
+        return cls(values, values**2, np.array([values != values[:, :1], values != values[:, -1:]], np.float32))
+
+
 class Slot:
     """The place of one factor in a term, whose other factors come to `rest`."""
 
     def __init__(self, bins: Bins, rest: np.ndarray, fit: Fit) -> None:
         self.x, self.fit = bins.x, fit
-        self.rows = np.bincount(bins.of_row, rest != 0)
+        self.rows = np.bincount(bins.of_row, rest != 0).astype(np.float32)
         self.length, self.freed, self.along = (
             np.bincount(bins.of_row, rest * each) for each in (rest, fit.freed, fit.residual)
         )
         bins.sums.data = rest
         self.shared = bins.sums @ fit.across
 
-    def gains(self, values: np.ndarray, fewest: float) -> np.ndarray:
-        """Of each line of values at `x`. One that is at its lowest or its highest in nearly all rows gains nothing."""
-        moved = np.minimum(*((values != end[:, None]) @ self.rows for end in (values[:, 0], values[:, -1])))
+    def gains(self, curves: Curves, fewest: float) -> np.ndarray:
+        """One that is at its lowest or its highest in nearly all rows gains nothing."""
+        values, squares, moved = curves
         gains = self.fit.gains_from(
-            values**2 @ self.length, values @ self.shared, values @ self.freed, values @ self.along
+            squares @ self.length, values @ self.shared, values @ self.freed, values @ self.along
         )
-        return np.where(moved >= fewest, gains, 0)
+        return np.where(np.minimum(*moved @ self.rows) >= fewest, gains, 0)

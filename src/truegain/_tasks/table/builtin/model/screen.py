@@ -1,16 +1,19 @@
 """A quick look at every term that could come next."""
 
+import cmath
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from .columns import Date, Number
+from .columns import Number
 from .fits import Fit
 from .settings import MAX_FACTORS, SHAPES
 from .terms import Factor, Term
 
 SHORTLIST = 40
 MOST_PARENTS = 120
+BATCH = 32  # factors that are held in double precision at once
 
 
 def scaled(rows: np.ndarray) -> np.ndarray:
@@ -26,31 +29,34 @@ class Screen:
         self.factors = [factor for column in table.columns.values() for factor in column.factors()]
         values = np.empty((len(self.factors), table.rows), np.float32)
         self.centred = np.empty_like(values)
-        for index, factor in enumerate(self.factors):
-            value = table.value((factor,))
-            values[index], self.centred[index] = scaled(value), scaled(value - value.mean())
+        for first in range(0, len(values), BATCH):
+            batch = slice(first, first + BATCH)
+            rows = table.values([(factor,) for factor in self.factors[batch]])
+            values[batch], self.centred[batch] = scaled(rows), scaled(rows - rows.mean(axis=1, keepdims=True))
         self.values, self.squared, self.support = values.T, values.T**2, (values.T != 0).astype(np.float32)
         self.prices = np.array([selection.list_price((factor,)) for factor in self.factors])
         self.lines = [(f,) for f in self.factors if f.shape == "line" and f.a == table.columns[f.column].fill][:40]
+        self.rhythms = [
+            Rhythm(column, table.cells[name][0])
+            for name, column in table.columns.items()
+            if "wave" in SHAPES and type(column) is Number and column.distinct >= 12
+        ]
+
+    def aim(self, root: np.ndarray) -> None:
+        self.root = root.astype(np.float32)
+        self.length = np.einsum("ij,ij,j->i", self.centred, self.centred, self.root**2)
         self.known: dict[Term, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
     def shortlist(self, fit: Fit, plain: bool) -> list[Term]:
         """With `plain`, only straight lines and flags."""
-        selection, root = self.selection, self.selection.root.astype(np.float32)
+        selection, root = self.selection, self.root
         sums = self.centred @ (np.column_stack([fit.across, fit.residual]).astype(np.float32) * root[:, None])
-        length = np.einsum("ij,ij,j->i", self.centred, self.centred, root**2)
-        gains = fit.gains_from(length, sums[:, :-1], np.zeros(1), sums[:, -1])
+        gains = fit.gains_from(self.length, sums[:, :-1], np.zeros(1), sums[:, -1])
         merits = np.abs(gains) / selection.noise - self.prices
-        found: list[Term] = [
-            (self.factors[index],)
-            for index in np.argsort(-merits)
-            if not plain or self.factors[index].shape in ("line", "is", "has", "missing")
-        ]
-        return (
-            found[:SHORTLIST]
-            if plain
-            else [*found[:SHORTLIST], *self.products(fit), *((wave,) for wave in self.waves(fit.residual * root))]
-        )
+        ranked = map(self.factors.__getitem__, np.argsort(-merits).tolist())
+        allowed = (factor for factor in ranked if not plain or factor.shape in ("line", "is", "has", "missing"))
+        found: list[Term] = [(factor,) for factor in islice(allowed, SHORTLIST)]
+        return found if plain else [*found, *self.products(fit), *self.waves(fit.residual * root)]
 
     def products(self, fit: Fit) -> list[Term]:
         """Judged as if nothing of them were in the fit yet, which is far quicker and errs low."""
@@ -81,23 +87,27 @@ class Screen:
             prices = np.where(useless[index], np.inf, selection.list_price(parent) + selection.pairing + self.prices)
             self.known[parent] = rows[index], np.abs(length[index]) + 1e-30, prices
 
-    def waves(self, residual: np.ndarray) -> list[Factor]:
-        """The strongest period in the residuals, from a periodogram of each column."""
-        best, found, table = 0.0, [], self.selection.table
-        for name, column in table.columns.items() if "wave" in SHAPES else ():
-            if not isinstance(column, Number) or isinstance(column, Date) or column.distinct < 12:
-                continue
-            start, span = column.sorted[0], column.sorted[-1] - column.sorted[0]
-            cycles = int(min(span / 2.5, 1000)) if column.is_regular else min(column.distinct // 8, 12)
-            cells = 128 if cycles <= 12 else 1024 if cycles <= 100 else 4096
-            x = np.nan_to_num(table.cells[name], nan=column.fill)
-            bins = np.rint(np.clip((x - start) / span, 0, 1) * cells).astype(int)
-            spectrum = np.fft.rfft(np.bincount(bins, residual), 4 * cells)
-            peak = 5 + np.argmax(np.abs(spectrum[5 : 4 * cycles + 2]))
-            if abs(spectrum[peak]) > best:
-                best, period = abs(spectrum[peak]), 4 * span / peak
-                crossing = start - period * (np.angle(spectrum[peak]) / (2 * np.pi) + 0.25)
-                crossing += period / 2 * round((column.fill - crossing) / (period / 2))
-                found = [Factor(name, "wave", float(crossing), float(period))]
-        # Noise alone peaks at about ten times its power.
-        return found if 2 * best**2 > 20 * (residual @ residual) else []
+    def waves(self, residual: np.ndarray) -> list[Term]:
+        """The strongest period in the residuals, if it stands out. Noise alone peaks at about ten times its power."""
+        peaks = (rhythm.peak(residual) for rhythm in self.rhythms)
+        height, wave = max(peaks, key=lambda peak: peak[0], default=(0.0, None))
+        return [(wave,)] if wave and 2 * height**2 > 20 * (residual @ residual) else []
+
+
+class Rhythm:
+    """A periodogram along one column."""
+
+    def __init__(self, column: Number, x: np.ndarray) -> None:
+        self.column, self.start, self.span = column, column.sorted[0], column.sorted[-1] - column.sorted[0]
+        self.cycles = int(min(self.span / 2.5, 1000)) if column.is_regular else min(column.distinct // 8, 12)
+        self.cells = 128 if self.cycles <= 12 else 1024 if self.cycles <= 100 else 4096
+        self.bins = np.rint(np.clip((x - self.start) / self.span, 0, 1) * self.cells).astype(int)
+
+    def peak(self, residual: np.ndarray) -> tuple[float, Factor]:
+        """Its height, and its wave."""
+        spectrum = np.fft.rfft(np.bincount(self.bins, residual), 4 * self.cells)
+        peak = 5 + int(np.abs(spectrum[5 : 4 * self.cycles + 2]).argmax())
+        period = 4 * self.span / peak
+        crossing = self.start - period * (cmath.phase(spectrum[peak]) / (2 * np.pi) + 0.25)
+        crossing += period / 2 * round((self.column.fill - crossing) / (period / 2))
+        return abs(spectrum[peak]), Factor(self.column.name, "wave", float(crossing), float(period))

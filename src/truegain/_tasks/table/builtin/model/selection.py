@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Date, Number, Table
+from .columns import Category, Date, Number, Table
 from .fits import Fit
 from .screen import Screen
 from .settings import MONOTONE, PENALTY, SHRINKAGE
@@ -25,11 +25,12 @@ class Selection:
     def __init__(self, table: Table, limit: int, groups: np.ndarray | None) -> None:
         self.table, self.limit, self.groups = table, limit, groups
         self.terms: list[Term] = []
-        self.fewest = np.clip(table.rows / 10, 5, max(12, table.rows**0.5 / 2))  # rows under a step or a product
+        self.fewest = min(max(table.rows / 10, 5), max(12, table.rows**0.5 / 2))  # rows under a step or a product
         # The more columns there are, the more pairs can fit by chance.
         self.pairing = PENALTY * (3 + 1.5 * np.log(max(len(table.columns), 1)))
         self.noise, self.size_price = 1.0, 0.0
         self.sizes: dict[Any, int] = {}
+        self.priced: dict[Term, tuple[float, int]] = {}
         self.screen, self.shaper = Screen(self), Shaper(self)
 
     def aim(self, target: np.ndarray, weights: np.ndarray, variance: float | None) -> None:
@@ -41,7 +42,7 @@ class Selection:
         self.target /= scale
         self.known_noise = variance and variance / weights.mean() / scale**2
         self.known: dict[Term, tuple[np.ndarray, float]] = {}
-        self.screen.known.clear()
+        self.screen.aim(self.root)
         self.settle(self.fit(self.terms))
 
     def settle(self, fit: Fit) -> None:
@@ -50,23 +51,26 @@ class Selection:
         explained = max(1 - fit.residual.var(), 0) / self.noise
         self.size_price = SIZE_SHARE * self.table.rows * min(1, explained)
 
-    def centred(self, row: np.ndarray) -> np.ndarray:
-        return row - (row @ self.constant) * self.constant
+    def centred(self, rows: np.ndarray) -> np.ndarray:
+        return rows - (rows @ self.constant)[..., None] * self.constant
 
-    def row(self, term: Term) -> tuple[np.ndarray, float]:
-        """And how many times its list price it costs. A term that a handful of rows carry may be chasing them."""
-        if term not in self.known:
-            row = self.centred(self.table.value(term) * self.root)
-            row /= np.linalg.norm(row) or 1
-            shares = row**2
-            carriers = 1 / max(shares @ shares, 1e-30)
+    def admit(self, terms: list[Term]) -> None:
+        """Note each one's row, and how many times its list price it costs.
+
+        A term that a handful of rows carry may be chasing them, so it costs more.
+        """
+        rows = self.centred(self.table.values(terms) * self.root)
+        rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-300
+        for term, row, shares in zip(terms, rows, rows**2, strict=True):
+            carriers = 1 / max(float(shares @ shares), 1e-30)
             is_thin = carriers < (2 if len(term) == 1 else self.fewest / 2)
             is_thin |= self.groups is not None and (np.bincount(self.groups, shares) ** 2).sum() > 0.5
             self.known[term] = row, 1 + (FEW_ROWS / carriers) ** 2 + 1e9 * is_thin
-        return self.known[term]
 
     def rows(self, terms: list[Term]) -> np.ndarray:
-        return np.array([self.row(term)[0] for term in terms]).reshape(len(terms), self.table.rows)
+        if new := [term for term in terms if term not in self.known]:
+            self.admit(new)
+        return np.array([self.known[term][0] for term in terms]).reshape(len(terms), self.table.rows)
 
     def fit(self, terms: list[Term]) -> Fit:
         return Fit(self.constant, self.rows(terms), self.target, self.ridge)
@@ -87,19 +91,31 @@ class Selection:
             self.sizes[key] = size_of(self.table.text((short,)))
         return self.sizes[key]
 
-    def factor_price(self, factor: Factor, alone: bool) -> float:
+    def chance_price(self, factor: Factor) -> float:
         price = SHAPE[factor.shape].price
         if factor.shape == "is":  # The more levels there are, the more can stand out by chance.
             width = self.table.columns[factor.column].width
             price += 2 * (len(factor.a) - 1) + len(factor.a) * max(0, np.log(width / 4))
-        return PENALTY * price + self.size_price * self.size(factor, alone)
+        return PENALTY * price
+
+    def factor_price(self, factor: Factor, alone: bool) -> float:
+        return self.chance_price(factor) + self.size_price * self.size(factor, alone)
+
+    def price_and_size(self, term: Term) -> tuple[float, int]:
+        """The price is before that of the size, which changes with the fit."""
+        if term not in self.priced:
+            price = PENALTY * BASE_PRICE + sum(map(self.chance_price, term)) + self.pairing * (len(term) - 1) ** 1.5
+            self.priced[term] = price, 1 + sum(self.size(factor, alone=len(term) == 1) for factor in term)
+        return self.priced[term]
 
     def list_price(self, term: Term) -> float:
-        factors = sum(self.factor_price(factor, alone=len(term) == 1) for factor in term)
-        return PENALTY * BASE_PRICE + self.size_price + factors + self.pairing * (len(term) - 1) ** 1.5
+        price, size = self.price_and_size(term)
+        return price + self.size_price * size
 
     def price(self, term: Term) -> float:
-        return self.list_price(term) * self.row(term)[1]
+        if term not in self.known:
+            self.admit([term])
+        return self.list_price(term) * self.known[term][1]
 
     def wanted(self, factor: Factor) -> int:
         """The direction that `MONOTONE` names for its column."""
@@ -197,20 +213,22 @@ class Selection:
             prices *= np.where((carriers < self.fewest / 4) & ~np.array(is_level), 1e6, 1)
             if MONOTONE:
                 worth = np.where(fit.weights * [*map(self.sign, self.terms)] >= 0, worth, -1e12)
-            sizes = np.array([1 + sum(self.size(factor, len(term) == 1) for factor in term) for term in self.terms])
+            sizes = np.array([self.price_and_size(term)[1] for term in self.terms])
             surplus = worth - strictness * prices
             if surplus.min() > 0 and len(self.terms) <= self.limit and sizes.sum() <= room:
                 break
             del self.terms[np.argmin(surplus / sizes if surplus.min() > 0 and sizes.sum() > room else surplus)]
 
     def plain(self, term: Term) -> Term:
-        """The same effect, up to a constant and a sign, in fewer numbers."""
+        """The same effect, up to a constant and a sign, in its plainest form."""
         factor, *others = term
         if others:
             return term
         if factor.shape == "fall":
             factor = factor._replace(shape="rise", a=factor.a - factor.b)
         column = self.table.columns[factor.column]
+        if isinstance(column, Category) and column.is_either_or and len(factor.a) == 1:
+            return (factor._replace(a=(1,)),)  # the rarer level, so that the commoner is the reference
         if isinstance(column, Date):  # which reads better as the days since some date
             return (factor,)
         if isinstance(column, Number) and factor.shape == "line":

@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 
 from .columns import Category, Number
-from .fits import Bins, Fit, Slot
+from .fits import Bins, Curves, Fit, Slot
 from .terms import SHAPE, Factor, Term, rounded
 
 MOVE_PRICE = 2.0  # of changing a chosen factor, in noise variances
+ALONG = np.linspace(-1, 1, 13)
+GRID = np.mgrid[-2:3, -2:3].reshape(2, -1) / 2
 
 
 class Shaper:
     def __init__(self, selection: Any) -> None:
         self.selection, self.table = selection, selection.table
         self.bins: dict[str, Bins] = {}
-        self.finer: dict[tuple[str, bool], tuple[list[Factor], np.ndarray, np.ndarray]] = {}
+        self.finer: dict[str, tuple[list[Factor], Curves]] = {}
+        self.prices: dict[tuple[str, bool], np.ndarray] = {}  # of a column's finer factors, in a product or alone
 
     def reshaped(self, term: Term, fit: Fit) -> Term:
         """Or without a factor that does not pay."""
@@ -34,17 +37,16 @@ class Shaper:
     def slot(self, name: str, rest: Term, fit: Fit) -> Slot:
         column = self.table.columns[name]
         if name not in self.bins:
-            is_number = isinstance(column, Number)
-            x = np.nan_to_num(self.table.cells[name], nan=column.fill if is_number else -1)
+            is_number, cells = isinstance(column, Number), self.table.cells[name]
+            x = cells[0] if is_number else np.nan_to_num(cells, nan=-1)
             self.bins[name] = Bins(x, exact=not is_number or (type(column) is Number and column.is_regular))
         values = self.table.value(rest) * self.selection.root
         return Slot(self.bins[name], values / (np.abs(values).max() or 1), fit)
 
     def gains(self, factor: Factor, a: np.ndarray, b: np.ndarray, slot: Slot) -> np.ndarray:
         """Of one shape, with each pair of numbers."""
-        values = self.table.columns[factor.column].value(factor._replace(a=a[:, None], b=b[:, None]), slot.x)
-        values = np.broadcast_to(values, (len(a), len(slot.x))).astype(float)
-        return self.allowed(slot.gains(values, self.selection.fewest), [factor])
+        values = self.table.columns[factor.column].shaped(Factor(*factor[:2], a[:, None], b[:, None]), slot.x)
+        return self.allowed(slot.gains(Curves.of(values), self.selection.fewest), [factor])
 
     def allowed(self, gains: np.ndarray, factors: list[Factor]) -> np.ndarray:
         """In noise variances, and none for a slope that `MONOTONE` forbids."""
@@ -54,20 +56,21 @@ class Shaper:
 
     def best_shape(self, factor: Factor, rest: Term, fit: Fit) -> Factor:
         column, slot = self.table.columns[factor.column], self.slot(factor.column, rest, fit)
-        if (key := (factor.column, bool(rest))) not in self.finer:
+        if factor.column not in self.finer:
             finer = column.finer_factors()
-            prices = np.array([self.selection.factor_price(each, alone=not rest) for each in finer])
-            self.finer[key] = finer, np.array([column.value(each, slot.x) for each in finer], float), prices
-        finer, values, prices = self.finer[key]
-        own = np.array([column.value(factor, slot.x)], float)
-        options = [factor, *finer]
+            self.finer[factor.column] = finer, Curves.of(column.each_shaped(finer, slot.x))
+        finer, curves = self.finer[factor.column]
+        if (key := (factor.column, bool(rest))) not in self.prices:
+            self.prices[key] = np.array([self.selection.factor_price(each, alone=not rest) for each in finer])
+        options, own = [factor, *finer], Curves.of(column.shaped(factor, slot.x)[None])
         gains = self.allowed(
-            np.concatenate([slot.gains(each, self.selection.fewest) for each in (own, values)]), options
+            np.concatenate([slot.gains(each, self.selection.fewest) for each in (own, curves)]), options
         )
-        merits = gains - np.r_[self.selection.factor_price(factor, alone=not rest) - MOVE_PRICE, prices]
+        merits = gains - np.append(self.selection.factor_price(factor, alone=not rest) - MOVE_PRICE, self.prices[key])
         leaders: dict[str, int] = {}
+        strong = max(30, 0.85 * gains.max())
         for index in np.argsort(-merits):
-            if len(leaders) == 3 or (leaders and gains[index] < max(30, 0.85 * gains.max())):
+            if len(leaders) == 3 or (leaders and gains[index] < strong):
                 break
             leaders.setdefault(options[index].shape, index)
         refined = [self.refined(options[index], gains[index], slot) for index in leaders.values()]
@@ -80,11 +83,11 @@ class Shaper:
             return factor, gain
         rank = np.searchsorted(column.sorted, factor.a) / len(column.sorted)
         reach = (column.quantile(rank + 0.1) - column.quantile(rank - 0.1)) / 2 or column.spread / 10
-        stretch, shrink, moves, stretches = 0.0, 6, np.linspace(-1, 1, 13), np.zeros(13)
+        stretch, shrink, moves, stretches = 0.0, 6, ALONG, np.zeros(len(ALONG))
         if factor.shape == "season":
             reach = factor.b / 8
         elif "{b}" in SHAPE[factor.shape].text:
-            stretch, shrink, (moves, stretches) = 0.4, 3, np.mgrid[-2:3, -2:3].reshape(2, -1) / 2
+            stretch, shrink, (moves, stretches) = 0.4, 3, GRID
         if factor.shape == "wave":
             reach, stretch = factor.b / 16, min(0.1, factor.b / column.spread / 8)
         best, most = factor, gain
@@ -99,14 +102,14 @@ class Shaper:
 
     def best_levels(self, factor: Factor, rest: Term, fit: Fit) -> Factor:
         """Levels join or leave, one at a time."""
-        slot, count = self.slot(factor.column, rest, fit), len(self.table.columns[factor.column].levels)
+        column, slot = self.table.columns[factor.column], self.slot(factor.column, rest, fit)
+        count = len(column.levels)
         while True:
             sets = [factor.a, *filter(None, (tuple(sorted({*factor.a} ^ {place})) for place in range(count)))]
             options = [factor._replace(a=places) for places in sets]
-            values = np.array([np.isin(slot.x, places) for places in sets], float)
-            merits = self.allowed(slot.gains(values, 0), options) - self.selection.level_price * np.array(
-                [*map(len, sets)]
-            )
+            curves = Curves.of(np.array([column.value(option, slot.x) for option in options]))
+            prices = self.selection.level_price * np.array([*map(len, sets)])
+            merits = self.allowed(slot.gains(curves, 0), options) - prices
             if merits.max() <= merits[0] + MOVE_PRICE:
                 return factor
             factor = options[np.argmax(merits)]
