@@ -48,7 +48,7 @@ def better(effect):
 
 
 def covers(effect, truth=0.0):
-    return effect.interval[0] <= truth <= effect.interval[1]
+    return effect.interval is None or effect.interval[0] <= truth <= effect.interval[1]
 
 
 def discordant_counts(rng, n, gain, discordance):
@@ -431,6 +431,7 @@ def classes_and_counts():
         ("Log loss, a class of 1 in 20", "log_loss", {"rate": 0.035}),
         ("AUC", "auc", {}),
         ("AUC, a class of 1 in 20", "auc", {"rate": 0.035}),
+        ("AUC, a class of 1 in 100", "auc", {"rate": 0.007}),
         ("Poisson deviance", "poisson", {}),
         ("RMSE with log-normal weights", "rmse", {"weights": uneven}),
         ("Log loss with log-normal weights", "log_loss", {"weights": uneven}),

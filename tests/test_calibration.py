@@ -29,6 +29,7 @@ CASES = {
     "folds": (0.025, 100, lambda rng: sim.one_table(rng, sim.line)[0]),
     "log_loss": (0.025, 200, lambda rng: sim.equal_on(rng, "log_loss", 200)[0]),
     "auc": (0.025, 200, lambda rng: sim.equal_on(rng, "auc", 200)[0]),
+    "auc_of_a_rare_class": (0.025, 200, lambda rng: sim.equal_on(rng, "auc", 300, rate=0.007)[0]),
     "weighted_counts": (0.025, 200, lambda rng: sim.equal_on(rng, "poisson", 200, weights=sim.uneven)[0]),
     "judge": (0.025, 400, lambda rng: sim.leaning_judge(rng, 0.6)[0]),
 }

@@ -117,6 +117,16 @@ def test_each_metric_is_scikit_learns(is_weighted):
         assert scoring.score(scoring.items(Rows(pd.DataFrame(), y * 1.0, y, w), given)) == pytest.approx(value), name
 
 
+@pytest.mark.parametrize(("positives", "is_confirmed"), [(15, False), (100, True)])
+def test_a_gain_in_auc_needs_enough_held_out_positives(positives, is_confirmed):
+    frame = pd.DataFrame({"a": np.random.default_rng(0).normal(size=600)})
+    frame["y"] = np.where(frame.a.abs().rank() <= positives, "yes", "no")
+    result = truegain.search(frame, target="y", metric="auc", budget=1, out="run").result
+    assert result["gain"]["estimate"] > 0.3
+    assert result["confirmed"] == is_confirmed
+    assert any("An AUC rests on those" in warning for warning in result["warnings"]) != is_confirmed
+
+
 def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
     data = save(table().assign(y=lambda rows: 10.0 * (rows.index % 2), w=lambda rows: rows.index % 2))
     weighing = regressor(fit="assert list(X) == ['a', 'b', 'c']\nself.mean = np.average(y, weights=sample_weight)")

@@ -7,6 +7,7 @@
 | `prompt`, `feedback` | The last prompt that a model was sent, and what the marker said |
 | `mishap` | What went wrong with a call for this item, such as "empty", or else "" |
 | `fold` | Where the predictions are out of fold: the items in one share a fitted model |
+| `positive` | For an AUC: whether the item is of the positive class |
 | `seen` | On the holdout: whether the search's side had this item too |
 | `judged`, `answer_length`, `second_judge` | Where a model gave the score: true, characters, and another's score |
 
@@ -24,6 +25,7 @@ from truegain._errors import BadInput
 Items: TypeAlias = pd.DataFrame
 SLICE = "by:"  # begins a column that the user named with --by, so that it cannot clash with those above
 LATENCY = "latency"  # the one measure that depends on the clock
+POSITIVE = "positive"
 JUDGED, SECOND_JUDGE, LENGTH = "judged", "second_judge", "answer_length"
 # Exports and `Run.holdout` were released with the second name of each.
 _PREDICTION, _TRUTH = ("prediction", "answer"), ("truth", "label")

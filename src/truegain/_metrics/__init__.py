@@ -2,12 +2,13 @@
 
 from truegain._core.records import Metric, TaskInfo
 from truegain._metrics.base import ItemMetric
-from truegain._metrics.means import Mean, NoisyScore, RootMean
+from truegain._metrics.means import Auc, Mean, NoisyScore, RootMean
 from truegain._metrics.names import sounds_like_a_loss, sounds_like_a_timing
 from truegain._metrics.whole_set import MacroF1, OwnScore, WholeSet
 
 __all__ = [
     "METRICS",
+    "Auc",
     "ItemMetric",
     "MacroF1",
     "Mean",
@@ -27,6 +28,7 @@ METRICS: dict[str, type[ItemMetric]] = {
     "root of the mean": RootMean,
     "noisy score": NoisyScore,
     "macro-F1": MacroF1,
+    "AUC": Auc,
 }
 
 

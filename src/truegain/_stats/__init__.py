@@ -5,7 +5,7 @@ SciPy loads its parts on first use and statsmodels is imported late, so importin
 
 from truegain._stats.effect import ALPHA, Effect, holm, untestable, verdict
 from truegain._stats.folds import FOLDS, paired_folds, paired_rmse_folds
-from truegain._stats.items import discordant, in_rmse, mantel_haenszel, mcnemar, paired, paired_rmse
+from truegain._stats.items import discordant, in_rmse, mantel_haenszel, mcnemar, paired, paired_rmse, resting_on
 from truegain._stats.judged import judged_gain
 from truegain._stats.looks import look_level
 from truegain._stats.margins import GUARD_LEVEL, Conclusion, Guard, Limit, conclusion, guard, paired_for_margin
@@ -65,6 +65,7 @@ __all__ = [
     "paired_rmse",
     "paired_rmse_folds",
     "replicates_needed",
+    "resting_on",
     "settled",
     "sign_flip",
     "smallest_p",

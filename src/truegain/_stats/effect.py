@@ -52,6 +52,18 @@ class Effect:
         return replace(self, p=p, interval=(min(self.interval[0], 0.0), max(self.interval[1], 0.0)))
 
 
+def less_sure_of(first: Effect, second: Effect, method: str) -> Effect:
+    """Of two tests of one gain: the larger p, and intervals that hold both."""
+    if second.interval is None:
+        return untestable(first.estimate, first.n, first.level)
+    wide, narrow = _hull(first.interval, second.interval), _hull(first.interval90, second.interval90)
+    return replace(first, interval=wide, interval90=narrow, p=max(first.p, second.p), method=method)
+
+
+def _hull(first: Interval | None, second: Interval | None) -> Interval | None:
+    return first and second and (min(first[0], second[0]), max(first[1], second[1]))
+
+
 def untestable(estimate: float, n: int, level: float = ALPHA) -> Effect:
     return Effect(float(estimate), None, None, 1.0, n, "too few units to test", level)
 

@@ -5,11 +5,10 @@ luck, but share training rows. Each test covers for the other, and the larger p 
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from truegain._stats.effect import ALPHA, Effect, Interval, untestable
+from truegain._stats.effect import ALPHA, Effect, less_sure_of
 from truegain._stats.items import in_rmse, paired
 
 FOLDS = 10
@@ -30,15 +29,7 @@ def paired_folds(
     With a margin, `test` is `paired_for_margin`.
     """
     rows, means = (test(reference, other, each, level) for each in (units, folds))
-    if means.interval is None:
-        return untestable(rows.estimate, rows.n, level)
-    return replace(
-        rows,
-        interval=_hull(rows.interval, means.interval),
-        interval90=_hull(rows.interval90, means.interval90),
-        p=max(rows.p, means.p),
-        method=f"{rows.method}, and t on folds",
-    )
+    return less_sure_of(rows, means, f"{rows.method}, and t on folds")
 
 
 def paired_rmse_folds(
@@ -52,7 +43,3 @@ def paired_rmse_folds(
     """The reference's RMSE minus the other's, from their squared out-of-fold errors."""
     effect = paired_folds(other_squared, reference_squared, folds, units, level, test)
     return in_rmse(effect, reference_squared, other_squared)
-
-
-def _hull(first: Interval | None, second: Interval | None) -> Interval | None:
-    return first and second and (min(first[0], second[0]), max(first[1], second[1]))

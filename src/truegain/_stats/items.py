@@ -12,11 +12,13 @@ from truegain._stats.effect import (
     ROUNDING,
     Effect,
     deviation,
+    less_sure_of,
     numbers,
     t_effect,
     untestable,
     upper_ends,
 )
+from truegain._stats.signs import smallest_p
 
 
 def paired(reference: ArrayLike, other: ArrayLike, units: ArrayLike | None = None, level: float = ALPHA) -> Effect:
@@ -40,6 +42,15 @@ def in_rmse(effect: Effect, reference_squared: ArrayLike, other_squared: ArrayLi
     # a - b = (a² - b²) / (a + b)
     both = sum(math.sqrt(np.sum(e / len(e))) for e in (numbers(reference_squared), numbers(other_squared)))
     return effect.scaled(1 / both) if both else effect
+
+
+def resting_on(effect: Effect, units: int) -> Effect:
+    """The effect, where only so many of its units carry the noise. They set the degrees of freedom (Hsu, 1938)."""
+    if units < 2 or effect.error is None:
+        return untestable(effect.estimate, effect.n, effect.level)
+    error = effect.error * math.sqrt(units / (units - 1))
+    few = t_effect(effect.estimate, error, units - 1, units, effect.method, effect.level)
+    return less_sure_of(effect, few.no_surer_than(smallest_p(units)), effect.method)
 
 
 def discordant(reference: ArrayLike, other: ArrayLike) -> tuple[int, int] | None:

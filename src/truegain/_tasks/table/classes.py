@@ -57,14 +57,18 @@ def as_given(labels: Sequence[str]) -> list[str] | list[int]:
     return [int(label) for label in labels] if are_whole else list(labels)
 
 
-def on_rare(labels: Sequence[str], held_out: np.ndarray) -> Iterator[str]:
+def on_rare(labels: Sequence[str], held_out: np.ndarray, metric: str | None) -> Iterator[str]:
     counts = np.bincount(held_out.astype(int), minlength=len(labels))
     rare = [f"{count} of {labels[place]!r}" for place, count in enumerate(counts) if count < FEW_HELD_OUT]
     if rare and len(held_out):
-        yield (
-            f"The holdout has few rows of some classes: {listed(rare[:5])}. A gain on the whole can be shown, but "
-            "next to nothing about those. Accuracy all but ignores them. Add rows, hold out more, or merge classes."
-        )
+        few = f"The holdout has few rows of some classes: {listed(rare[:5])}."
+        if metric == "auc":
+            yield f"{few} An AUC rests on those, and fewer than six confirm nothing. Add rows, or hold out more."
+        else:
+            yield (
+                f"{few} A gain on the whole can be shown, but next to nothing about those. "
+                "Accuracy all but ignores them. Add rows, hold out more, or merge classes."
+            )
 
 
 def _spelled(cells: pd.Series) -> pd.Series:

@@ -100,7 +100,7 @@ def _warnings(
         chosen = f" {layout.labels[1]!r} is the positive one. --positive chooses the other." * (len(layout.labels) == 2)
         if not options.positive:
             yield f"{layout.target!r} holds the classes {named}.{chosen}"
-        yield from classes.on_rare(layout.labels, holdout.target)
+        yield from classes.on_rare(layout.labels, holdout.target, options.metric)
     elif rules > 1 and not layout.exposure and np.isin(search.target, (0, 1)).all():
         yield f"{layout.target!r} has only two values. For probabilities, add --task classification."
     if not options.generate:

@@ -1,4 +1,4 @@
-"""A table's metrics. Each but macro-F1 is the mean of a score for each row, so one paired test serves them all."""
+"""A table's metrics. Each but macro-F1 is the mean of a score for each row."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from truegain._metrics import ItemMetric, MacroF1, Mean, RootMean
+from truegain._core.items import POSITIVE
+from truegain._metrics import Auc, ItemMetric, MacroF1, Mean, RootMean
 from truegain._tasks.table.data import Rows
 
 # A model that rules out what then happens would otherwise lose without bound on one row.
@@ -21,8 +22,9 @@ class Scoring(NamedTuple):
     def items(self, rows: Rows, predictions: np.ndarray) -> dict[str, np.ndarray]:
         """`predictions` are numbers, or a probability for each class."""
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights / (rows.weights.mean() or 1)
-        if self.of_rows is _is_positive:
-            return {"score": auc_shares(rows.target == 1, predictions[:, 1], weights)}
+        if isinstance(self.metric, Auc):
+            is_positive = self.of_rows(rows.target, predictions)
+            return {"score": auc_shares(is_positive, predictions[:, 1], weights), POSITIVE: is_positive}
         found = {"score": weights * self.of_rows(rows.target, predictions)}
         if isinstance(self.metric, MacroF1):
             found |= {"prediction": predictions.argmax(axis=1), "truth": rows.target.astype(int)}
@@ -70,7 +72,7 @@ def _is_right(codes: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 
 def _is_positive(codes: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    return codes
+    return np.asarray(codes == 1)
 
 
 SCORINGS = {
@@ -81,5 +83,5 @@ SCORINGS = {
     "brier": Scoring(Mean("brier", minimise=True), _brier),
     "accuracy": Scoring(Mean("accuracy"), _is_right),
     "macro_f1": Scoring(MacroF1("macro_f1"), _is_right),
-    "auc": Scoring(Mean("AUC"), _is_positive),
+    "auc": Scoring(Auc("AUC"), _is_positive),
 }
