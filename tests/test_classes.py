@@ -127,6 +127,21 @@ def test_a_gain_in_auc_needs_enough_held_out_positives(positives, is_confirmed):
     assert any("An AUC rests on those" in warning for warning in result["warnings"]) != is_confirmed
 
 
+def test_a_comparison_tests_every_row_so_it_warns_of_no_small_holdout():
+    frame = classes(300).assign(y=lambda rows: np.where(rows.a.rank(method="first") <= 20, "yes", "no"))
+    searched = truegain.search(frame, target="y", metric="auc", budget=0, out="search").result
+    compared = truegain.ab(frame, target="y", metric="auc", old="frequencies", new="logistic", out="ab").result
+    assert "few rows" in str(searched["warnings"])
+    assert "few rows" not in str(compared["warnings"])
+    assert compared["conclusion"] == "better"
+
+
+def test_a_search_shows_its_gain_for_each_value_of_a_column():
+    result = truegain.search(classes(300), target="y", by="kind", budget=1, out="run").result
+    assert [each["value"] for each in result["slices"]] == ["u", "v"]
+    assert sum(each["items"] for each in result["slices"]) == result["gain"]["n"]
+
+
 def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
     data = save(table().assign(y=lambda rows: 10.0 * (rows.index % 2), w=lambda rows: rows.index % 2))
     weighing = regressor(fit="assert list(X) == ['a', 'b', 'c']\nself.mean = np.average(y, weights=sample_weight)")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import scipy
 
 from truegain._history import History, Search
-from truegain._metrics import Mean
+from truegain._metrics import Auc, Mean
 from truegain._plan.setup import has_holdout
 from truegain._stats import ALPHA, detectable_gain
 from truegain._text import counted
@@ -61,7 +61,7 @@ def _smallest_gain(search: Search, level: float) -> str | None:
     spreads = _errors_needed(level) / math.sqrt(units)
     if search.info.repeats:
         return f"about {spreads * math.sqrt(2):.1f} times the noise of one run or more"
-    if not isinstance(metric, Mean):
+    if isinstance(metric, Auc) or not isinstance(metric, Mean):
         return f"about {spreads:.2g} times the spread of the items' differences or more"
     if metric.minimise:
         # If the winner removes a part b of the error and leaves a, the squares differ by b² + 2ab.

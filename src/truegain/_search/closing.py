@@ -84,7 +84,7 @@ def take(engine: Engine, batch: Batch) -> None:
         if split.part == "holdout" and not (search.info.repeats or outcome.items or outcome.error):
             raise BadInput("The task gave no items on the holdout. It needs them, or `repeats` for one noisy score.")
         if split.part == "holdout" and search.best.number == 0:
-            engine.check_questions(outcome)
+            engine.check_questions(search, outcome)
         if role == WINNER:
             outcome = engine.evaluator.on_same_items(outcome, search.closing[BASELINE])
         if role.name == "winner" and search.best.number:

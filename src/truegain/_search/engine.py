@@ -103,12 +103,13 @@ class Engine:
             )
         )
 
-    def check_questions(self, outcome: Stored) -> None:
+    def check_questions(self, search: Search, outcome: Stored) -> None:
         """For a task whose measures and columns are known only once it has run."""
         if outcome.error or not (self.plan.guard or self.plan.by or self.plan.margin):
             return
         table = measured(self.history, outcome)
-        self.plan.check_names(measures(table), slice_names(table))
+        if self.setups[search.task, search.arm].task.measures is None:
+            self.plan.check_names(measures(table), slice_names(table))
         self.plan.check_margin(scores_are_shares=outcome.items is not None and is_right_or_wrong(table["score"]))
         if "money" in [guard.name for guard in self.plan.guards] and table["money"].isna().all():
             raise BadInput(
@@ -178,7 +179,7 @@ class Engine:
             said = "\n".join(outcome.warnings)
             raise BadInput(f"The starting candidate fails: {outcome.error}\n{detail[-1000:]}\n{said}".strip())
         if trial.number == 0:
-            self.check_questions(outcome)
+            self.check_questions(search, outcome)
             if self.plan.budget:
                 self.setups[search.task, search.arm].task.vet_baseline(self.history.store.outcome(outcome))
         elif share == 1 and not (outcome.error or outcome.barred):

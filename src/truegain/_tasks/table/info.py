@@ -35,8 +35,6 @@ def metric_name(options: TableOptions, table: Table) -> str:
         raise BadInput(f"Poisson deviance is for counts, and {layout.target!r} goes down to {rows.target.min():g}.")
     if name == "auc" and len(layout.labels) > 2:
         raise BadInput(f"AUC is for two classes, and {layout.target!r} has {len(layout.labels)}. Use log_loss.")
-    if name == "auc" and len(set(table.sides(0, 0)[1].target)) == 1:
-        raise BadInput("The holdout has only one class, so it has no AUC. Hold out more, or use log_loss.")
     return name
 
 
@@ -78,8 +76,20 @@ def task_info(
         extra_parts=("placebo", "final"),
         portable=not roles,
         likely_usage=Usage(calls, 600 * calls, 200 * calls),
-        warnings=(*table.warnings, *_warnings(options, layout, search, holdout, units, rules)),
+        warnings=(
+            *table.warnings,
+            *_warnings(options, layout, search, holdout, rules),
+            *on_holdout(options, layout, holdout, rules),
+        ),
     )
+
+
+def on_holdout(options: TableOptions, layout: Layout, holdout: Rows, rules: int) -> Iterator[str]:
+    if layout.labels:
+        yield from classes.on_rare(layout.labels, holdout.target, options.metric)
+    if len(set(holdout.keys)) == 1 and rules > 1:
+        noun = "group" if layout.group else "time" if layout.time else "distinct row"
+        yield f"The holdout is a single {noun}, so it can confirm nothing. Add more, or hold out more."
 
 
 def _shipped(layout: Layout, metric: str, rules: int) -> tuple[dict[str, str], str, tuple[str, ...]]:
@@ -92,21 +102,15 @@ def _shipped(layout: Layout, metric: str, rules: int) -> tuple[dict[str, str], s
     return candidates.for_numbers() | naive, "ridge", ("boosting", "ridge", "tree", "additive", *naive)
 
 
-def _warnings(
-    options: TableOptions, layout: Layout, search: Rows, holdout: Rows, units: int, rules: int
-) -> Iterator[str]:
+def _warnings(options: TableOptions, layout: Layout, search: Rows, holdout: Rows, rules: int) -> Iterator[str]:
     if layout.labels:
         named = listed([repr(label) for label in layout.labels[:6]]) + " and more" * (len(layout.labels) > 6)
         chosen = f" {layout.labels[1]!r} is the positive one. --positive chooses the other." * (len(layout.labels) == 2)
         if not options.positive:
             yield f"{layout.target!r} holds the classes {named}.{chosen}"
-        yield from classes.on_rare(layout.labels, holdout.target, options.metric)
     elif rules > 1 and not layout.exposure and np.isin(search.target, (0, 1)).all():
         yield f"{layout.target!r} has only two values. For probabilities, add --task classification."
     if not options.generate:
         yield from describe.traps(search, layout, checked=rules > 1 and len(holdout) > 0)
         yield from describe.respellings(search + holdout, layout)
         yield from describe.stand_ins(search + holdout, layout)
-    if units == 1 and rules > 1:
-        noun = "group" if layout.group else "time" if layout.time else "distinct row"
-        yield f"The holdout is a single {noun}, so it can confirm nothing. Add more, or hold out more."

@@ -15,6 +15,7 @@ from truegain._core.candidate import Candidate
 from truegain._core.hashing import digest, seed_from
 from truegain._core.records import Evidence, Outcome, Proposer, Split
 from truegain._core.task import BaseTask, Finished, Parts
+from truegain._errors import BadInput
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._sandbox import Limits as GuestLimits
@@ -25,7 +26,7 @@ from truegain._tasks.table.builtin import source as own_source
 from truegain._tasks.table.data import Rows
 from truegain._tasks.table.files import FOLD_MODELS, MODEL, PREDICTIONS
 from truegain._tasks.table.fitting import DRIVER, Workshop
-from truegain._tasks.table.info import metric_name, task_info
+from truegain._tasks.table.info import metric_name, on_holdout, task_info
 from truegain._tasks.table.limits import Limits
 from truegain._tasks.table.metrics import SCORINGS
 from truegain._tasks.table.options import TableOptions
@@ -56,6 +57,8 @@ class TableTask(BaseTask):
         self._workshop = Workshop(context.sandbox, GuestLimits(chosen.timeout, chosen.memory_mb), layout)
         self._limits = Limits.of(chosen, layout.monotone(chosen.directions), self._rules)
         self._metric = metric_name(chosen, self._table)
+        if context.budget and self._metric == "auc" and len(set(self._sides(Split())[1].target)) == 1:
+            raise BadInput("The holdout has only one class, so it has no AUC. Hold out more, or use log_loss.")
         self.slices, self._is_compared = context.slices, False
         self._folds(Split())  # so that too few groups are refused now, as a misspelt slice is below
         roles = [role.metrics for role in (self._reader, self._judge) if role]
@@ -65,9 +68,13 @@ class TableTask(BaseTask):
     def prepare_comparison(self, candidates: Sequence[Candidate]) -> None:
         self._is_compared = True
         if not (self._options.test or self._by_time):
+            outdated = set(self._on_holdout())
             self._table.hold_out_all()
             rows, _ = self._folds(Split("holdout"))
-            self.info = replace(self.info, holdout_items=len(rows), holdout_units=len(set(rows.keys)))
+            warnings = (*(each for each in self.info.warnings if each not in outdated), *self._on_holdout())
+            self.info = replace(
+                self.info, holdout_items=len(rows), holdout_units=len(set(rows.keys)), warnings=warnings
+            )
         super().prepare_comparison(candidates)
 
     def builtin(self, options: Mapping[str, Any]) -> Proposer:
@@ -152,6 +159,9 @@ class TableTask(BaseTask):
         search, folds = self._folds(Split(seed=finished.seed))
         out_of_fold = search.take(np.concatenate([test for _, test in folds])[:: _every(sum(len(t) for _, t in folds))])
         return FittedWinner(winner.text, finished, self._workshop, self._table, out_of_fold, self._rules)
+
+    def _on_holdout(self) -> Iterator[str]:
+        return on_holdout(self._options, self._layout, self._sides(Split())[1], self._rules)
 
     def _sides(self, split: Split) -> tuple[Rows, Rows]:
         return self._table.sides(split.replicate, split.seed)
