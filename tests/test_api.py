@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -87,3 +88,9 @@ def test_what_is_no_table_is_refused():
 )
 def test_the_classes_in_a_released_estimators_pickle_are_found(module, name, now):
     assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == now
+
+
+def test_an_option_can_be_anything_with_tolist():
+    names = SimpleNamespace(tolist=lambda: ["c"])
+    assert "*c" in truegain.search(table(), target="y", out="all", budget=0).model
+    assert "*c" not in truegain.search(table(), target="y", out="fewer", budget=0, drop=names).model

@@ -5,11 +5,9 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
 import pandas as pd
-from pandas.api.extensions import ExtensionArray
 
 from truegain._api.estimator_source import is_estimator, source_of
 from truegain._api.jobs import ab_study, finish, refreshing_report
@@ -18,6 +16,13 @@ from truegain._errors import BadInput
 from truegain._plan.plan import Plan, read_plan
 from truegain._sandbox import scratch_folder
 from truegain._search import opening, runner
+
+
+@runtime_checkable
+class _Array(Protocol):
+    """Such as NumPy's numbers, and a DataFrame's columns."""
+
+    def tolist(self) -> Any: ...
 
 
 def search(
@@ -136,7 +141,7 @@ def _planned(study: str | Path | Mapping[str, Any]) -> Iterator[tuple[Plan, Path
                 return os.fspath(value)
             if isinstance(value, Mapping):
                 return dict(value)
-            if isinstance(value, np.generic | np.ndarray | pd.Index | pd.Series | ExtensionArray):
+            if isinstance(value, _Array):
                 return value.tolist()
             raise BadInput(f"A study cannot hold a {type(value).__name__}. Name your own class as 'module:attribute'.")
 
