@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
@@ -263,6 +264,16 @@ def test_a_commands_other_keys_are_measures_and_slices():
 
 
 @quick
+@pytest.mark.parametrize(("size", "status"), [(100, "holds"), (110, "holds"), (111, "broken")])
+def test_a_measure_that_is_the_same_in_every_run_is_known_exactly(size, status):
+    write("app/size", "100")
+    write("new.patch", f"--- a/app/size\n+++ b/app/size\n@@ -1 +1 @@\n-100\n\\ No newline at end of file\n+{size}\n")
+    command = "echo METRIC score=0.{seed} size=$(cat app/size) && true"
+    run = truegain.ab(kind="command", edit="app", command=command, new="new.patch", guard="size:+10%", out="run")
+    assert run.result["guards"][0]["status"] == status
+
+
+@quick
 def test_a_side_that_leaves_items_out_is_invalid():
     lines = 'for i in $(seq $(cat $1)); do echo "{\\"id\\": $i, \\"score\\": $((i < 20))}"; done'
     task = {
@@ -272,6 +283,36 @@ def test_a_side_that_leaves_items_out_is_invalid():
         "command": f"sh {write('s.sh', lines)} {{file}} {{split}}",
     }
     assert objections(truegain.ab(new=write("new", "20"), out="run", **task).result) == {"both_scored": "failed"}
+
+
+@quick
+def test_a_new_side_that_reads_other_rows_is_not_better():
+    y = np.random.default_rng(0).normal(size=400)
+    frame = pd.DataFrame({"t": range(400), "lag": np.r_[0, y[:-1]], "y": y})
+    peeking = "make_pipeline(FunctionTransformer(lambda X: X.assign(ahead=X.lag.shift(-1).fillna(0))), Ridge())"
+    new = write("new.py", f"{PIPELINE}from sklearn.preprocessing import FunctionTransformer\nmodel = {peeking}\n")
+    compared = truegain.ab(frame, target="y", time="t", old="ridge", new=new, out="ab").result
+    assert (compared["conclusion"], objections(compared)["both_scored"]) == ("invalid", "failed")
+    searched = truegain.search(frame, target="y", time="t", candidate=new, budget=0, out="search").result
+    assert objections(searched)["both_scored"] == "doubt"
+
+
+@quick
+def test_a_searchs_winner_is_doubted_on_the_items_that_chose_it():
+    frame = table()
+    truegain.search(frame, target="y", budget=1, out="search")
+    sides = {"target": "y", "old": "ridge", "new": "search/best.py"}
+    assert objections(truegain.ab(frame, out="same", **sides).result) == {"look": "doubt"}
+    assert objections(truegain.ab(table(seed=1), out="fresh", **sides).result) == {}
+    assert objections(truegain.ab(frame, out="other", **sides | {"new": "tree"}).result) == {}
+
+
+def test_the_two_sides_cannot_be_marked_differently(serve):
+    model = ("--model", "m", "--base-url", serve(knowing).url, "--candidate", "no_memory")
+    labelled = (items("items.jsonl", 30), "--task", "harness", "--target", "label", *model)
+    assert "differ in `scoring`" in refusal("ab", *labelled, "--new-set", "scoring=any", "--out", "run")
+    tabular = (save(table()), "--target", "y", "--drop", "c")
+    assert "differ in `target`" in refusal("ab", *tabular, "--new-set", "target=a", "--out", "run")
 
 
 PIPELINE = "from sklearn.pipeline import make_pipeline\nfrom sklearn.linear_model import Ridge\n"

@@ -142,6 +142,17 @@ def test_a_search_shows_its_gain_for_each_value_of_a_column():
     assert sum(each["items"] for each in result["slices"]) == result["gain"]["n"]
 
 
+@pytest.mark.parametrize("metric", ["accuracy", "log_loss", "auc"])
+def test_a_slice_has_the_score_that_it_would_have_alone(metric):
+    train, test = (classes(300, seed).assign(w=lambda f: np.where(f.kind == "u", 9, 1) + f.a.abs()) for seed in (0, 1))
+    common = {"target": "y", "weight": "w", "metric": metric, "old": "frequencies", "new": "logistic"}
+    slices = truegain.ab(train, test=test, by="kind", out="both", **common).result["slices"]
+    for each in slices:
+        alone = truegain.ab(train, test=test[test.kind == each["value"]], out=each["value"], **common).result
+        assert (each["before"], each["after"]) == pytest.approx((alone["before"], alone["after"]))
+    assert len(slices) == 2
+
+
 def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
     data = save(table().assign(y=lambda rows: 10.0 * (rows.index % 2), w=lambda rows: rows.index % 2))
     weighing = regressor(fit="assert list(X) == ['a', 'b', 'c']\nself.mean = np.average(y, weights=sample_weight)")

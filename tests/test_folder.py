@@ -114,6 +114,9 @@ def test_junit_tests_are_items_and_only_the_hidden_ones_confirm():
     run = search(putting(skipping), putting(RIGHT), command=command, hide_holdout="test_unseen.py")
     assert list(run.trials.score) == [0.1, 0, 1]
     assert (run.result["confirmed"], run.result["gain"]["n"]) == (True, 10)
+    winner = write("../winner.patch", Path("run/best.patch").read_text())
+    compared = truegain.ab(new=winner, out="../ab", **TASK | {"command": command, "hide_holdout": "test_unseen.py"})
+    assert (compared.result["items_scored"], compared.result["look"]["number"]) == (10, 2)
 
 
 def test_a_commands_wall_time_is_its_score():

@@ -7,7 +7,7 @@ import json
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -17,6 +17,7 @@ from truegain._core.hashing import digest
 DEFAULT_FILE = "truegain-looks.jsonl"
 SKETCH_SIZE = 128
 MOSTLY = 0.5  # a holdout is an earlier one if more than this share of it was opened then
+WHOLLY = 0.9
 _MERGE_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 
 
@@ -31,11 +32,11 @@ class Holdout:
         """The smallest hashes. They are a random sample that every holdout with those items would draw too."""
         return " ".join(self._hashes[:SKETCH_SIZE])
 
-    def is_mostly_in(self, sketch: str) -> bool:
+    def share_in(self, sketch: str) -> float:
         theirs = set(sketch.split())
         # Beyond the end of a full sketch, an item may or may not have been in its holdout.
         known = self._hashes[: bisect_right(self._hashes, max(theirs))] if len(theirs) >= SKETCH_SIZE else self._hashes
-        return len(theirs.intersection(known)) > MOSTLY * len(known)
+        return len(theirs.intersection(known)) / max(len(known), 1)
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,15 @@ class Look:
     items_shown: bool = False  # to the user, in the report
     baseline: str = ""  # the hash of the candidate that the other was set against
     selected: bool = True  # by a search or a study, and not just compared by `ab`
+    winner: str = ""  # the hash of the candidate that a search chose
 
 
 @dataclass(frozen=True)
 class Count:
     earlier: list[Look]  # at this holdout
     trouble: str | None = None  # completes "The record of looks …"
+    # The winners of searches that held out only a part of these items, and so were chosen on others of them.
+    fitted: frozenset[str] = frozenset()
 
 
 _LOOK = TypeAdapter(Look)
@@ -64,14 +68,16 @@ def count(path: Path, holdout: Holdout, result: str = "") -> Count:
         return Count([], f"cannot be read ({error.strerror})")
     earlier: dict[str, Look] = {}
     trouble = None
-    for number, look in _parsed(lines):
+    parsed = list(_parsed(lines))
+    fitted = {look.winner for _, look in parsed if look and look.winner and 0 < holdout.share_in(look.holdout) < WHOLLY}
+    for number, look in parsed:
         if look is None:
             trouble = f"has a line that cannot be read (line {number})"
-        elif holdout.is_mostly_in(look.holdout):
+        elif holdout.share_in(look.holdout) > MOSTLY:
             if look.result == result:
                 break
             earlier.setdefault(look.result, look)
-    return Count(list(earlier.values()), trouble)
+    return Count(list(earlier.values()), trouble, frozenset(fitted))
 
 
 def add(path: Path, holdout: Holdout, look: Look) -> Count:
@@ -88,7 +94,7 @@ def add(path: Path, holdout: Holdout, look: Look) -> Count:
                 file.write(line if written.endswith(b"\n") or not written else b"\n" + line)
                 os.fsync(file.fileno())
     except OSError as error:
-        return Count(count(path, holdout, look.result).earlier, f"cannot be written ({error.strerror})")
+        return replace(count(path, holdout, look.result), trouble=f"cannot be written ({error.strerror})")
     return count(path, holdout, look.result)
 
 

@@ -37,9 +37,10 @@ def search(
     task = task_flags.options(data, holdout=search_flags.holdout, test=search_flags.test, **more)
     study, home = {"name": "search", "task": task, **search_flags.plan(), **proposer_flags.plan(task_flags)}, Path.cwd()
     study |= asked.questions().model_dump() | {"minimise": asked.minimise}
-    if search_flags.continue_from and task == {"kind": DEFAULT_TASK, **more}:
+    if search_flags.continue_from and not data and task_flags.task == DEFAULT_TASK:
         names_proposer = proposer_flags.plan(task_flags) != ProposerFlags().plan(TaskFlags(own=OwnFlags()))
         study, home = as_before(study, Path(search_flags.continue_from), keep_proposer=not names_proposer)
+        study["task"] = study["task"][0] | {name: task[name] for name in task.keys() - {"kind", *more}}
     carry_out(Plan.parse(study, "The search"), home, out, resources, json, asked)
 
 

@@ -85,6 +85,7 @@ class Looked:
     items_were_shown: bool  # after an earlier look
     trouble: str | None  # with the record
     rivals: int = 0  # other candidates that `ab` set against this baseline on these items
+    was_fitted: bool = False  # the new side of an `ab` is the winner of a search on some of these items
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@
 | `prompt`, `feedback` | The last prompt that a model was sent, and what the marker said |
 | `mishap` | What went wrong with a call for this item, such as "empty", or else "" |
 | `fold` | Where the predictions are out of fold: the items in one share a fitted model |
-| `positive` | For an AUC: whether the item is of the positive class |
+| `weight_in_score` | Where items have weights, with a mean of 1: what the score has been multiplied by |
+| `positive`, `chance_of_positive` | For an AUC: whether the item is of the positive class, and the prediction |
 | `seen` | On the holdout: whether the search's side had this item too |
 | `judged`, `answer_length`, `second_judge` | Where a model gave the score: true, characters, and another's score |
 
@@ -25,7 +26,7 @@ from truegain._errors import BadInput
 Items: TypeAlias = pd.DataFrame
 SLICE = "by:"  # begins a column that the user named with --by, so that it cannot clash with those above
 LATENCY = "latency"  # the one measure that depends on the clock
-POSITIVE = "positive"
+WEIGHT, POSITIVE, CHANCE = "weight_in_score", "positive", "chance_of_positive"
 JUDGED, SECOND_JUDGE, LENGTH = "judged", "second_judge", "answer_length"
 # Exports and `Run.holdout` were released with the second name of each.
 _PREDICTION, _TRUTH = ("prediction", "answer"), ("truth", "label")
@@ -88,4 +89,4 @@ def are_row_numbers(ids: pd.Index | pd.Series) -> bool:
 def measures(items: Items) -> list[str]:
     """The columns that hold other numbers, such as tokens or seconds."""
     numbers = items.select_dtypes("number").columns
-    return [name for name in numbers if name not in ("score", "unit", "fold", *_PREDICTION, *_TRUTH)]
+    return [name for name in numbers if name not in ("score", "unit", "fold", WEIGHT, CHANCE, *_PREDICTION, *_TRUTH)]

@@ -92,6 +92,7 @@ class Measure:
 class GuardResult(Measure):
     limit: str
     status: Literal["holds", "cannot tell", "broken"]
+    lacking: int = 0  # the items that do not have the measure on both sides
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,9 @@
 """How items make a score, and how two scores are tested. A new metric is a class here, and a line in `METRICS`."""
 
 from truegain._core.records import Metric, TaskInfo
+from truegain._metrics.auc import Auc, auc_shares
 from truegain._metrics.base import ItemMetric
-from truegain._metrics.means import Auc, Mean, NoisyScore, RootMean
+from truegain._metrics.means import Mean, NoisyScore, RootMean
 from truegain._metrics.names import sounds_like_a_loss, sounds_like_a_timing
 from truegain._metrics.whole_set import MacroF1, OwnScore, WholeSet
 
@@ -16,6 +17,7 @@ __all__ = [
     "OwnScore",
     "RootMean",
     "WholeSet",
+    "auc_shares",
     "is_own",
     "metric_of",
     "sounds_like_a_loss",

@@ -15,6 +15,10 @@ class ItemMetric(Metric, ABC):
         """Positive for an improvement, in either direction of the score."""
         return before - after if self.minimise else after - before
 
+    def on_their_own(self, items: Items) -> Items:
+        """Some of a table's items, scored as if they were all."""
+        return items
+
     @abstractmethod
     def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
         """The other's gain over the reference, paired, with each unit as one observation.

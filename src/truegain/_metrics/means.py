@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from truegain._core.items import POSITIVE, Items
+from truegain._core.items import WEIGHT, Items
 from truegain._metrics.base import ItemMetric
-from truegain._stats import Effect, in_rmse, paired, paired_folds, paired_for_margin, paired_rmse, resting_on
+from truegain._stats import Effect, in_rmse, paired, paired_folds, paired_for_margin, paired_rmse
 
 
 class Mean(ItemMetric):
@@ -22,6 +22,9 @@ class Mean(ItemMetric):
         differences = other["score"] - reference["score"]
         totals = (differences - differences.mean()).groupby(reference["unit"]).sum() / len(reference)
         return float(totals.var() * len(totals)) if len(totals) > 1 else 0.0
+
+    def on_their_own(self, items: Items) -> Items:
+        return items.assign(score=items["score"] / (items[WEIGHT].mean() or 1)) if WEIGHT in items else items
 
     def pooled(self, tables: Sequence[Items]) -> Items:
         return pd.concat(tables).groupby(level=0).agg({"unit": "first", "score": "mean"})
@@ -43,18 +46,6 @@ class RootMean(Mean):
     def variance(self, reference: Items, other: Items, before: float, after: float) -> float:
         # a - b = (a² - b²) / (a + b)
         return super().variance(reference, other, before, after) / (before + after or 1) ** 2
-
-
-class Auc(Mean):
-    """Its items' scores are their parts in it. Five positives among a thousand rows are five pieces of evidence."""
-
-    def test(self, reference: Items, other: Items, level: float, *, for_margin: bool = False) -> Effect:
-        units, is_positive = reference["unit"], reference[POSITIVE]
-        of_rarer_class = min(units[is_positive].nunique(), units[~is_positive].nunique())
-        return resting_on(super().test(reference, other, level, for_margin=for_margin), of_rarer_class)
-
-    def pooled(self, tables: Sequence[Items]) -> Items:
-        return super().pooled(tables).join(tables[0][POSITIVE])
 
 
 class NoisyScore(Mean):

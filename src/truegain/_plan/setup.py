@@ -122,12 +122,19 @@ def _load_own(kind: str, what: str, shipped: Mapping[str, str], context: Context
 
 def _adapt(plan: Plan, task: BaseTask, candidates: Sequence[Candidate]) -> None:
     if plan.ab:
+        _check_marked_alike(plan, task)
         task.prepare_comparison(candidates)
     if plan.minimise:
         task.info = replace(task.info, metric=replace(task.info.metric, minimise=True))
     plan.check_margin(scores_are_shares=task.scores_are_shares)
     if task.measures is not None:
         plan.check_names(task.measures, task.slices)
+
+
+def _check_marked_alike(plan: Plan, task: BaseTask) -> None:
+    old, new = (plan.task_of(name, arm) for name in plan.tasks for arm in plan.arms)
+    if differing := [name for name in task.marked_by if old.get(name) != new.get(name)]:
+        raise BadInput(f"The two sides differ in `{differing[0]}`, so they are marked differently. Give both the same.")
 
 
 def _check(plan: Plan, name: str, arm: Arm, info: TaskInfo) -> None:
@@ -139,14 +146,18 @@ def _check(plan: Plan, name: str, arm: Arm, info: TaskInfo) -> None:
         raise BadInput("This task has no second metric, so it has no front to choose parents from.")
     if plan.strategy_of(name) == "pareto" and not info.items_kind:
         raise BadInput("pareto goes by the scores of single items, which this task does not show. Use best or front.")
-    if plan.budget_calls and not info.likely_usage.calls and plan.proposer_of(name)["kind"] in ("builtin", "external"):
-        raise BadInput("This search calls no model, so its budget cannot be in calls. Give --budget, in trials.")
+    counts_no_calls = plan.proposer_of(name)["kind"] in ("builtin", "external", "command")
+    if plan.budget_calls and counts_no_calls and not info.likely_usage.calls:
+        raise BadInput("This search calls no model that truegain can count. Give --budget, in trials, instead.")
     if plan.hypothesis and not has_holdout(info):
         raise BadInput("Hypotheses are tested on the holdout, and this task keeps none.")
     if (plan.ab or plan.margin) and not has_holdout(info):
         raise BadInput("There is nothing to compare on, since this task keeps no holdout.")
     if plan.margin and isinstance(metric_of(info), WholeSet):
-        raise BadInput("A margin rests on where an interval ends, which is known well enough only for a mean.")
+        raise BadInput(
+            f"A margin rests on where an interval ends, which is known well enough only for a mean, and "
+            f"{info.metric.name} is none. Leave out the margin, or use a mean such as accuracy."
+        )
     metrics = [metric.name for metric in info.other_metrics]
     for claim in plan.hypothesis:
         if claim.metric and claim.metric not in metrics:

@@ -63,7 +63,7 @@ def check_same_task(earlier: History, plan: Plan, context: Context, setups: Setu
     if differences:
         raise BadInput(
             f"{earlier.ledger.folder} is another experiment: {'; '.join(differences[:5])}. "
-            "To continue it, undo that, or give --continue-from with no data and no flag of the task."
+            "To continue it, undo that. With no data named, --continue-from takes that run's settings."
         )
 
 

@@ -58,6 +58,8 @@ class Engine:
         """Take the next step, or finish one that was cut short. Returns whether another can follow."""
         if search.ended:
             return False
+        if search.inherited and not search.spent and (baseline := search.trials[0].outcome):
+            self.check_questions(search, baseline)
         last = search.step_of(search.trials[-1])
         if all(trial.done for trial in last) or not search.info.search_items:
             if reason := self._reason_to_end(search):

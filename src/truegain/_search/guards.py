@@ -5,6 +5,7 @@ import pandas as pd
 from truegain._core.items import Items
 from truegain._core.stored import Stored
 from truegain._history import History
+from truegain._stats import exact_guard
 
 
 def measured(history: History, outcome: Stored) -> Items:
@@ -21,8 +22,6 @@ def broken_guard(history: History, outcome: Stored, baseline: Stored | None) -> 
     for name, limit, text in history.plan.guards:
         if name not in new:
             return f"it gives no {name}, which is guarded"
-        before, after = float(old[name].mean()), float(new[name].mean())
-        excess = after - before - limit.amount * (abs(before) if limit.relative else 1)
-        if (excess if limit.caps_rise else -excess) > 1e-9 * abs(before):
+        if exact_guard(old[name].mean(), new[name].mean(), limit).status == "broken":
             return f"it breaks the guard {name}:{text}"
     return None

@@ -45,6 +45,7 @@ def _look(history: History, searches: list[Search], holdout: Holdout) -> Look:
         _name([_result(history, search) for search in searches]),
         holdout.sketch,
         plan.single and has_inputs and items is not None,
+        winner=_name(searches[0].best.candidate) if plan.single else "",
     )
 
 
@@ -58,11 +59,13 @@ def _looked(history: History, counts: list[Count]) -> Looked:
     # The run that this one continues was a look, even if it is in another record or in none.
     earlier = max([history.searches[0].earlier_looks, *map(len, looks)])
     baseline = _name(_side(history, history.searches[0])) if history.plan.ab else None
+    new = _name(history.searches[-1].trials[0].candidate) if history.searches[-1].trials else None
     return Looked(
         number=earlier + 1,
         items_were_shown=any(look.items_shown for each in looks for look in each),
         trouble=next((each.trouble for each in counts if each.trouble), None),
         rivals=sum(look.baseline == baseline for each in counts for look in each.earlier),
+        was_fitted=bool(history.plan.ab) and any(new in each.fitted for each in counts),
     )
 
 

@@ -3,12 +3,21 @@
 SciPy loads its parts on first use and statsmodels is imported late, so importing this is cheap.
 """
 
-from truegain._stats.effect import ALPHA, Effect, holm, untestable, verdict
+from truegain._stats.effect import ALPHA, Effect, holm, less_sure_of, untestable, verdict
 from truegain._stats.folds import FOLDS, paired_folds, paired_rmse_folds
 from truegain._stats.items import discordant, in_rmse, mantel_haenszel, mcnemar, paired, paired_rmse, resting_on
 from truegain._stats.judged import judged_gain
 from truegain._stats.looks import look_level
-from truegain._stats.margins import GUARD_LEVEL, Conclusion, Guard, Limit, conclusion, guard, paired_for_margin
+from truegain._stats.margins import (
+    GUARD_LEVEL,
+    Conclusion,
+    Guard,
+    Limit,
+    conclusion,
+    exact_guard,
+    guard,
+    paired_for_margin,
+)
 from truegain._stats.odds import OddsRatio, logistic
 from truegain._stats.power import (
     MAX_REPLICATES,
@@ -48,12 +57,14 @@ __all__ = [
     "conclusion",
     "detectable_gain",
     "discordant",
+    "exact_guard",
     "guard",
     "holm",
     "in_rmse",
     "items_needed",
     "items_power",
     "judged_gain",
+    "less_sure_of",
     "logistic",
     "look_level",
     "mantel_haenszel",

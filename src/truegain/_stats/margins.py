@@ -85,6 +85,13 @@ def guard(
     return replace(found, status="holds" if below == limit.caps_rise else "broken")
 
 
+def exact_guard(before: float, after: float, limit: Limit) -> Guard:
+    """For a measure that has no noise."""
+    change, allowed = float(after - before), float(limit.amount * (abs(before) if limit.relative else 1))
+    excess = change - allowed if limit.caps_rise else allowed - change
+    return Guard("broken" if excess > ROUNDING * abs(before) else "holds", change, (change, change), allowed, 0.0)
+
+
 def tango(b: float, c: float, n: float, critical: float) -> Interval:
     """Tango's score interval for (c - b) / n, where `b` pairs of `n` differ one way and `c` the other."""
     return _tango_low(b, c, n, critical), -_tango_low(c, b, n, critical)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from truegain._core.items import SLICE, Items, measures, predictions, truths
 from truegain._core.results import Answers, ChangedItem, Changes, GuardResult, ItemChanges, Measure, Slice
-from truegain._metrics import ItemMetric
+from truegain._metrics import ItemMetric, NoisyScore
 from truegain._plan.questions import Guard, Questions
-from truegain._stats import GUARD_LEVEL, guard, holm, paired
+from truegain._stats import GUARD_LEVEL, exact_guard, guard, holm, paired
 from truegain._text import clipped
 from truegain._verdict.contrast import as_gain
 
@@ -24,20 +24,27 @@ def answers(
     old: Items, new: Items, metric: ItemMetric, questions: Questions, level: float, guard_level: float = GUARD_LEVEL
 ) -> Answers:
     shared = [name for name in measures(new) if name in measures(old)]
+    are_runs = isinstance(metric, NoisyScore)
     return Answers(
         margin=questions.margin,
         measures=[found for name in shared if (found := _measure(old, new, name, level))],
-        guards=[guarded(old, new, each, guard_level) for each in questions.guards],
+        guards=[guarded(old, new, each, guard_level, are_runs=are_runs) for each in questions.guards],
         slices=_slices(old, new, metric, questions.by, level),
     )
 
 
-def guarded(old: Items, new: Items, asked: Guard, level: float) -> GuardResult:
-    """An item with no value could have had any, so the guard then cannot be said to hold."""
+def guarded(old: Items, new: Items, asked: Guard, level: float, *, are_runs: bool = False) -> GuardResult:
+    """An item with no value could have had any, so the guard then cannot be said to hold.
+
+    Items that all tie may hide a rare one that does not. A measure that is the same in every run is simply known.
+    """
     known = _known(old, new, asked.name)
     if not len(known):
         return GuardResult(name=asked.name, limit=asked.text, status="cannot tell")
-    found = guard(known["old"], known["new"], asked.limit, known["unit"], level)
+    if are_runs and known["old"].nunique() == known["new"].nunique() == 1:
+        found = exact_guard(known["old"].iloc[0], known["new"].iloc[0], asked.limit)
+    else:
+        found = guard(known["old"], known["new"], asked.limit, known["unit"], level)
     return GuardResult(
         name=asked.name,
         before=float(known["old"].mean()),
@@ -45,6 +52,7 @@ def guarded(old: Items, new: Items, asked: Guard, level: float) -> GuardResult:
         change=found.change,
         interval=found.interval,
         limit=asked.text,
+        lacking=len(old) - len(known),
         status="cannot tell" if found.status == "holds" and len(known) < len(old) else found.status,
     )
 
@@ -104,8 +112,8 @@ def _slices(old: Items, new: Items, metric: ItemMetric, columns: list[str], leve
     for column in columns:
         values = _column(new if column in slice_names(new) else old, column).astype(object).fillna("").astype(str)
         for value in sorted(values.value_counts().sort_index().nlargest(MOST_SLICES).index):
-            part = values == value
-            found.append(_slice(column, value, old[part], new[part], metric, level))
+            before, after = (metric.on_their_own(items[values == value]) for items in (old, new))
+            found.append(_slice(column, value, before, after, metric, level))
     adjusted = holm(1.0 if each.p is None else each.p for each in found)
     return [replace(each, p_holm=p, flagged=p < level) for each, p in zip(found, adjusted, strict=True)]
 

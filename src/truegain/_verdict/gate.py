@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from truegain._core.results import GuardResult, Measure, Verdict
-from truegain._text import listed, number, on_interval, p_value, span
+from truegain._text import counted, listed, number, on_interval, p_value, span
 from truegain._verdict.checks import failures, objections
 
 FAILED_GATE = 3  # the exit code
@@ -65,7 +65,8 @@ def on_guard(guard: GuardResult) -> str:
     if guard.change is None:
         return f"The guard {guard.name}:{guard.limit} {state}: no item has that measure on both sides."
     moved = f"{number(guard.before)} to {number(guard.after)}, {on_change(guard)}"
-    return f"The guard {guard.name}:{guard.limit} {state}: {moved} (the change may be {_on_range(guard)})."
+    lacking = f", but it is missing for {counted(guard.lacking, 'item')}" if guard.lacking else ""
+    return f"The guard {guard.name}:{guard.limit} {state}: {moved} (the change may be {_on_range(guard)}){lacking}."
 
 
 def tables_of(verdict: Verdict) -> Iterator[tuple[str, list[str], list[list[str]]]]:

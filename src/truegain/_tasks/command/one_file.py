@@ -59,6 +59,7 @@ class OneFileTask(BaseTask):
             items_kind="feedback" if chosen.items else None,
             filename=Path(chosen.file).name,
             repeats=0 if chosen.items else chosen.repeats,
+            warnings=() if chosen.items else outcomes.on_one_score(self._command, chosen.metric),
         )
 
     def evaluate(self, candidate: Candidate, split: Split) -> Outcome:

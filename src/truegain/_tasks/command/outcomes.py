@@ -11,7 +11,7 @@ from truegain._core.hashing import seed_from
 from truegain._core.records import EXCEPTION, Evidence, Metric, Outcome, Split
 from truegain._errors import BadInput, Outage
 from truegain._llm.secrets import secrets_in
-from truegain._metrics import MacroF1
+from truegain._metrics import MacroF1, sounds_like_a_timing
 from truegain._sandbox import TRY_LATER
 from truegain._tasks.command.scores import CLASSES, Printed, Unreadable, as_class
 from truegain._tasks.command.views import OVERALL
@@ -35,6 +35,17 @@ def refuse_misspelt(words: Sequence[str], placeholders: Sequence[str]) -> None:
 def for_split(words: Sequence[str], split: Split) -> list[str]:
     seed = seed_from(split.seed, split.replicate, split.part, split.draw) % 2**31
     return [word.replace("{split}", split.part).replace("{seed}", str(seed)) for word in words]
+
+
+def on_one_score(words: Sequence[str], metric: str) -> tuple[str, ...]:
+    """With {split} alone, every fresh pair meets the same held-out items."""
+    command = " ".join(words)
+    if "{split}" not in command or "{seed}" in command or sounds_like_a_timing(metric):
+        return ()
+    return (
+        "The command gives one score for the holdout, so the test covers the noise between runs, and not the luck "
+        "of those items. To cover that too, print a score for each item, or let {seed} draw them.",
+    )
 
 
 def variables(granted: Collection[str]) -> dict[str, str]:

@@ -34,6 +34,7 @@ REHEARSED, TAUGHT = 3, 20  # training items that a draft answers and learns from
 
 class LabelledTask(BaseTask):
     takes_turns = scores_are_shares = can_pick = True
+    marked_by = ("target", "test", "scoring", "separator", "tolerance", "scorer", "judge", "rubric")
     instructed_in = "the prompt"  # where a user would ask for another form of answer
     may_learn = True  # or else no items are kept back to learn from
     sampling = ""  # how the answers of several rollouts come to differ

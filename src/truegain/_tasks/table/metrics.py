@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from truegain._core.items import POSITIVE
-from truegain._metrics import Auc, ItemMetric, MacroF1, Mean, RootMean
+from truegain._core.items import CHANCE, POSITIVE, WEIGHT
+from truegain._metrics import Auc, ItemMetric, MacroF1, Mean, RootMean, auc_shares
 from truegain._tasks.table.data import Rows
 
 # A model that rules out what then happens would otherwise lose without bound on one row.
@@ -22,10 +22,11 @@ class Scoring(NamedTuple):
     def items(self, rows: Rows, predictions: np.ndarray) -> dict[str, np.ndarray]:
         """`predictions` are numbers, or a probability for each class."""
         weights = np.ones(len(rows)) if rows.weights is None else rows.weights / (rows.weights.mean() or 1)
+        found = {} if rows.weights is None else {WEIGHT: weights}
         if isinstance(self.metric, Auc):
-            is_positive = self.of_rows(rows.target, predictions)
-            return {"score": auc_shares(is_positive, predictions[:, 1], weights), POSITIVE: is_positive}
-        found = {"score": weights * self.of_rows(rows.target, predictions)}
+            is_positive, chances = self.of_rows(rows.target, predictions), predictions[:, 1]
+            return found | {"score": auc_shares(is_positive, chances, weights), POSITIVE: is_positive, CHANCE: chances}
+        found["score"] = weights * self.of_rows(rows.target, predictions)
         if isinstance(self.metric, MacroF1):
             found |= {"prediction": predictions.argmax(axis=1), "truth": rows.target.astype(int)}
         return found
@@ -35,21 +36,6 @@ class Scoring(NamedTuple):
             return self.metric.score(pd.DataFrame(items))
         mean = float(items["score"].mean())
         return mean**0.5 if isinstance(self.metric, RootMean) else mean
-
-
-def auc_shares(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each row's part in the AUC. Their mean is the AUC, and a paired t-test on them is DeLong's test."""
-    totals = weights[is_positive].sum(), weights[~is_positive].sum()
-    if not all(totals):
-        return np.full(len(scores), 0.5)
-    _, places = np.unique(scores, return_inverse=True)
-    positives, negatives = (
-        np.bincount(places, weights * side) / total
-        for side, total in zip((is_positive, ~is_positive), totals, strict=True)
-    )
-    beats, is_beaten = negatives.cumsum() - negatives / 2, 1 - positives.cumsum() + positives / 2
-    auc, placed = positives @ beats, np.where(is_positive, beats[places], is_beaten[places])
-    return np.asarray(auc + len(scores) * weights * (placed - auc) / np.where(is_positive, *totals))
 
 
 def _deviance(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -43,11 +43,10 @@ MAX_SEARCH_ITEMS = 5_000  # enough to show the skew of the gains, and quick to s
 
 class TableTask(BaseTask):
     measures = ()
+    marked_by = ("target", "test", "positive", "weight", "exposure")
 
     def __init__(self, options: Mapping[str, Any], context: Context, *, has_classes: bool = False) -> None:
-        self._options = chosen = TableOptions.parse(
-            options, f"The {'classification' if has_classes else 'regression'} task"
-        )
+        self._options = chosen = TableOptions.parse(options, "The table's task")
         self._rules, self._by_time = context.rules, bool(chosen.time)
         context.sandbox.warm(DRIVER)
         self._reader = chosen.reader and Reader(chosen.reader, context)

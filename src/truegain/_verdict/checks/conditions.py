@@ -39,7 +39,7 @@ def both_scored(matchup: Matchup) -> Finding:
     if not matchup.pairs and all(side.items is not None for side in matchup.sides):
         cure = "What one side left out may be what it found hard. Give every item a score, the worst if need be."
         return Finding("failed", f"The two sides were not scored on the same items. {cure}")
-    return Finding("passed", "Both sides were scored on the holdout.")
+    return _on_barred(matchup) or Finding("passed", "Both sides were scored on the holdout.")
 
 
 @check
@@ -109,6 +109,16 @@ def even_mishaps(matchup: Matchup) -> Finding:
         cure = CURES.get(kind, "Read those items in `truegain export`")
         return Finding("doubt", f"{seen} Without those items no difference is shown. {cure}.")
     return Finding("passed", f"{seen} The result is the same without them.")
+
+
+def _on_barred(matchup: Matchup) -> Finding | None:
+    """A search sets aside a winner that breaks a rule. A candidate that the user gave has nothing to fall back on."""
+    plan, side = matchup.history.plan, matchup.other
+    barred = next((stored.barred for stored in side.held_out if stored.barred), None)
+    if not barred or not (plan.is_fixed or plan.single):
+        return None
+    seen = f"{_capital(side.name)} is barred: {barred}. Its score may be one that it could not earn in use."
+    return Finding("doubt" if plan.single else "failed", f"{seen} Mend it first.")
 
 
 def _has_holdout(side: Side) -> bool:

@@ -120,6 +120,9 @@ def look(matchup: Matchup) -> Finding:
     if looked.trouble:
         seen = f"The record of looks {looked.trouble}, so earlier or later looks at this holdout may go uncounted."
         return Finding("doubt", f"{seen} Name a file that can be used with --looks.")
+    if looked.was_fitted:
+        seen = "The new side is the winner of a search that held out only some of these items. The rest may flatter it."
+        return Finding("doubt", f"{seen} Go by that search's verdict, or mark new items with --test.")
     if looked.rivals >= MANY_RIVALS:
         chance = 1 - (1 - ALPHA / 2) ** (looked.rivals + 1)
         seen = f"{looked.rivals} other candidates were set against this baseline on these items."

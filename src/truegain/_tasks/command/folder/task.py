@@ -54,7 +54,7 @@ class FolderTask(OnFolder):
         self._first: Outcome | None = None
         self._searched: set[str] = set()
         ids = context.noted(f"items of {canonical(options)}", self._try_out)
-        if ids and context.budget:
+        if ids and (context.budget or chosen.hide_holdout):
             self._keep_holdout_apart(ids)
         self.identity = f"{self.snapshot.root.name}: {chosen.command}"
         self.info = self._describe(chosen.items or len(ids))
@@ -117,6 +117,7 @@ class FolderTask(OnFolder):
             warnings=(
                 *assumed * (metric.minimise and chosen.minimise is None and not self._is_wall_time),
                 *(unchecked * (not chosen.require) if self._is_wall_time else [OWN_PROCESS]),
+                *(() if items else outcomes.on_one_score(self._words, metric.name)),
             ),
         )
         return self.on_folder(info)
