@@ -153,6 +153,28 @@ def test_a_slice_has_the_score_that_it_would_have_alone(metric):
     assert len(slices) == 2
 
 
+@pytest.mark.parametrize("labels", [(False, True), (0, 1)])
+def test_predicted_classes_are_of_the_targets_own_type(labels):
+    frame = classes(200).assign(y=lambda rows: np.array(labels)[(rows.a > 0) * 1])
+    run = truegain.search(frame, target="y", kind="classification", budget=0, out="run")
+    assert (run.predict(frame) == frame.y).mean() > 0.9
+    assert run.estimator().score(frame, frame.y) > 0.9
+
+
+def test_a_class_that_lies_in_one_group_is_refused_in_plain_words():
+    frame = classes(300).assign(g=np.arange(300) // 10, y=["yes"] * 5 + ["no"] * 295)
+    flags = ("--target", "y", "--group", "g", "--holdout", 0, "--out", "run")
+    assert "only the class 'no' to learn from" in refusal("search", save(frame), *flags)
+
+
+def test_the_estimator_keeps_the_exposure_when_it_is_fitted_again():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(size=300), "years": np.exp(rng.uniform(3, 8, 300))})
+    counts = rng.poisson(frame.years * 0.05 * np.exp(frame.a / 2))
+    estimator = truegain.search(frame.assign(y=counts), target="y", exposure="years", budget=0, out="run").estimator()
+    assert clone(estimator).fit(frame, counts).predict(frame) == pytest.approx(estimator.predict(frame), rel=0.01)
+
+
 def test_weights_reach_the_fit_and_the_score_and_are_no_feature():
     data = save(table().assign(y=lambda rows: 10.0 * (rows.index % 2), w=lambda rows: rows.index % 2))
     weighing = regressor(fit="assert list(X) == ['a', 'b', 'c']\nself.mean = np.average(y, weights=sample_weight)")

@@ -7,6 +7,7 @@ import pytest
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
@@ -70,3 +71,14 @@ def test_columns_and_a_transform_follow_from_the_errors():
     assert "TransformedTargetRegressor(linear_model.Ridge(" in best
     assert "def with_terms" in best
     assert best.startswith('"""Mine')
+
+
+@pytest.mark.slow
+def test_new_columns_reach_a_model_whose_first_step_drops_what_it_does_not_know():
+    frame = table(400).assign(y=lambda rows: rows.y + 2 * (rows.c > 1))
+    mine = make_pipeline(make_column_transformer(("passthrough", ["a", "b", "c"])), Ridge())
+    run = truegain.search(frame, target="y", candidate=mine, budget=2, out="run")
+    assert run.trials.edit[1].startswith("add the columns")
+    assert run.trials.score[1] < run.trials.score[0] / 2
+    assert run.trials.status.tolist() == ["ok"] * 3
+    assert "<function with_terms>" in run.model

@@ -6,6 +6,7 @@ import pytest
 from sklearn import datasets
 
 from kit import cli_json, save, table
+from tabular import classes
 from truegain._context import Context
 from truegain._tasks.table import checks
 from truegain._tasks.table.options import TableOptions
@@ -119,6 +120,9 @@ def grid():
 SOUND = {
     "plain": table(400),
     "sorted by the target": table(400).sort_values("y"),
+    "sorted by a category and then by class": classes(600)
+    .assign(shop=[f"shop {letter}" for letter in "abcdef"] * 100)
+    .sort_values(["shop", "y"]),
     "sorted by a feature with a curve": table(400).assign(y=lambda f: f.y + 9 * np.sin(3 * f.b)).sort_values("b"),
     "a designed grid": grid(),
     "a date that does not matter": table(400).assign(day=DAYS),

@@ -9,6 +9,7 @@ from truegain._errors import BadInput
 from truegain._options import suggest
 from truegain._tables import words
 from truegain._tables.names import fold
+from truegain._tasks.table.splits import Fold
 from truegain._text import counted, listed
 
 MAX_CLASSES = 100
@@ -55,6 +56,22 @@ def as_given(labels: Sequence[str]) -> list[str] | list[int]:
     """What a model gets for each label. Whole numbers stay numbers, as a user's pipeline may expect."""
     are_whole = all(label.removeprefix("-").isdecimal() and str(int(label[:15])) == label for label in labels)
     return [int(label) for label in labels] if are_whole else list(labels)
+
+
+def as_values(labels: Sequence[str]) -> list[str] | list[int] | list[bool]:
+    """What a user gets for each label: a value that equals the one in their own column."""
+    if sorted(map(str.lower, labels)) == ["false", "true"]:
+        return [label.lower() == "true" for label in labels]
+    return as_given(labels)
+
+
+def check_learnable(labels: Sequence[str], codes: np.ndarray, folds: Sequence[Fold]) -> None:
+    for training, _ in folds:
+        if len(present := np.unique(codes[training])) == 1:
+            raise BadInput(
+                f"One fold has only the class {labels[int(present[0])]!r} to learn from, since the rest lie in too few "
+                "rows, groups or times. Add data, or hold out less."
+            )
 
 
 def on_rare(labels: Sequence[str], held_out: np.ndarray, metric: str | None) -> Iterator[str]:

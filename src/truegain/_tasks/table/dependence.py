@@ -40,6 +40,8 @@ def drift_in_file(features: pd.DataFrame, target: np.ndarray, residuals: np.ndar
     numbers = features.select_dtypes(float)
     if _is_mostly_sorted(target) or _is_sorted_by_features(numbers):
         return None
+    if any(_is_sorted_within(cells, target) for _, cells in features.items()):
+        return None
     if (correlation := _autocorrelation(residuals, 1)) > NEXT_ROW:
         return Drift(date=None, correlation=correlation, lag=1)
     # Noise hides a walk from one row to the next. What gives it away is that it lasts.
@@ -108,6 +110,14 @@ def _is_sorted_by_features(numbers: pd.DataFrame) -> bool:
     if any(_TIME & set(_words(name)) or (np.abs(steps[name]) == 1).all() for name in (*leading, *following)):
         return False
     return bool(following or np.count_nonzero(~ties) >= FEWEST_IDS)
+
+
+def _is_sorted_within(cells: pd.Series, target: np.ndarray) -> bool:
+    """By this column, and then by the target."""
+    codes = pd.factorize(cells, use_na_sentinel=False)[0]
+    steps = np.diff(target)[np.diff(codes) == 0]
+    varies_within_most = bool(np.count_nonzero(steps) > max(codes.max() / 2, 1))
+    return varies_within_most and _is_sorted(np.diff(codes)) and _is_sorted(steps)
 
 
 def _is_sorted(steps: np.ndarray) -> bool:

@@ -22,10 +22,8 @@ NO_WEIGHTS = "cannot take weights, which this table has: its fit needs a paramet
 
 
 def lesson(rows: Rows, layout: Layout) -> dict[str, Any]:
-    """What a model is fitted on. To fit a rate, weighted by the exposure, is to fit counts with an offset."""
-    y, weights = rows.target, rows.weights
-    if rows.exposure is not None:
-        y, weights = y / rows.exposure, rows.exposure if weights is None else weights * rows.exposure
+    """What a model is fitted on."""
+    y, weights = as_rates(rows.target, rows.weights, rows.exposure)
     return {
         "X": rows.features,
         "y": y,
@@ -33,6 +31,14 @@ def lesson(rows: Rows, layout: Layout) -> dict[str, Any]:
         "weights": None if weights is None else weights / weights.mean(),
         "groups": pd.factorize(rows.keys)[0] if layout.group else None,
     }
+
+
+def as_rates(y: np.ndarray, weights: Any, exposure: np.ndarray | None) -> tuple[np.ndarray, Any]:
+    """And their weights. To fit a rate, weighted by the exposure, is to fit counts with an offset."""
+    if exposure is None:
+        return y, weights
+    weighted = exposure if weights is None else exposure * np.asarray(weights)
+    return y / exposure, weighted / weighted.mean()
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -94,10 +95,10 @@ def fit(X: pd.DataFrame, y: np.ndarray, labels: list[Any], weights: Any, groups:
         places = train(model, X, y, labels, weights, groups)
     except NoWeights:
         return None
-    # The default text holds an address, which differs from run to run.
+    # The default text holds an address, as a function's does, which differs from run to run.
     kind: Any = type(model)
     silent = kind.__str__ is object.__str__ and kind.__repr__ is object.__repr__
-    return "" if silent else str(model)[:characters]
+    return "" if silent else re.sub(r" at 0x[0-9a-f]+>", ">", str(model))[:characters]
 
 
 def predict(X: pd.DataFrame, batches: list[list[int] | None]) -> list[np.ndarray]:

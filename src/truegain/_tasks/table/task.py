@@ -20,7 +20,7 @@ from truegain._options import Json
 from truegain._sandbox import CandidateFault, confinement, outcome_of
 from truegain._sandbox import Limits as GuestLimits
 from truegain._stats import FOLDS
-from truegain._tasks.table import describe, fidelity, formula, splits
+from truegain._tasks.table import classes, describe, fidelity, formula, splits
 from truegain._tasks.table.builtin import builtin
 from truegain._tasks.table.builtin import source as own_source
 from truegain._tasks.table.data import Rows
@@ -56,10 +56,10 @@ class TableTask(BaseTask):
         self._workshop = Workshop(context.sandbox, GuestLimits(chosen.timeout, chosen.memory_mb), layout)
         self._limits = Limits.of(chosen, layout.monotone(chosen.directions), self._rules)
         self._metric = metric_name(chosen, self._table)
-        if context.budget and self._metric == "auc" and len(set(self._sides(Split())[1].target)) == 1:
-            raise BadInput("The holdout has only one class, so it has no AUC. Hold out more, or use log_loss.")
         self.slices, self._is_compared = context.slices, False
         self._folds(Split())  # so that too few groups are refused now, as a misspelt slice is below
+        if context.budget and layout.labels:
+            self._check_classes()
         roles = [role.metrics for role in (self._reader, self._judge) if role]
         self.info = task_info(chosen, self._table, self._limits, roles, self._rules)
         self._table.slices(self._sides(Split())[1], self.slices)
@@ -158,6 +158,12 @@ class TableTask(BaseTask):
         search, folds = self._folds(Split(seed=finished.seed))
         out_of_fold = search.take(np.concatenate([test for _, test in folds])[:: _every(sum(len(t) for _, t in folds))])
         return FittedWinner(winner.text, finished, self._workshop, self._table, out_of_fold, self._rules)
+
+    def _check_classes(self) -> None:
+        rows, folds = self._folds(Split())
+        classes.check_learnable(self._layout.labels, rows.target, folds)
+        if self._metric == "auc" and len(set(self._sides(Split())[1].target)) == 1:
+            raise BadInput("The holdout has only one class, so it has no AUC. Hold out more, or use log_loss.")
 
     def _on_holdout(self) -> Iterator[str]:
         return on_holdout(self._options, self._layout, self._sides(Split())[1], self._rules)

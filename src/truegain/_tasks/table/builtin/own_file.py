@@ -1,6 +1,7 @@
 """Edits to a user's own file. Each changes one call or adds one step, and leaves the rest as it was written."""
 
 import ast
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +10,9 @@ from truegain._tasks.shipped import literal, syntax_of
 
 LOG_TARGET = "TransformedTargetRegressor"
 STEP = "with_terms"
-_MARK = "    return X.assign(\n"
+_HEAD = f'def {STEP}(X):\n    """Columns that the errors pointed to."""\n'
+_PICKS_COLUMNS = re.compile(r"(ColumnTransformer|make_column_transformer)\(")
+_IS_PIPELINE = re.compile(r"^model\b.*= *(\w+\.)*(make_pipeline|Pipeline)\(", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,19 +58,29 @@ class OwnFile:
         return _importing(wrapped, "import numpy as np", f"from sklearn.compose import {LOG_TARGET}")
 
     def with_terms(self, terms: Mapping[str, str]) -> str | None:
-        """Each of these columns, by its code, is added before the user's first step. None where there is no `model`."""
+        """Each of these columns, by its code, is added to the user's. None where there is no place for them."""
         lines = "".join(f"        {name}={code},\n" for name, code in terms.items())
-        if _MARK in self.source:
-            return self.source.replace(_MARK, _MARK + lines, 1)
+        if _HEAD in self.source:
+            before, _, step = self.source.partition(_HEAD)
+            return before + _HEAD + step.replace("\n", f"\n{lines}", 1)
         if not any(line.startswith(("model =", "model=", "model:")) for line in self.source.splitlines()):
             return None
-        step = f'def {STEP}(X):\n    """Columns that the errors pointed to."""\n{_MARK}{lines}    )\n'
-        text = f"{self.source.rstrip()}\n\n\n{step}\n\nmodel = make_pipeline(FunctionTransformer({STEP}), model)\n"
-        imports = (
-            "from sklearn.pipeline import make_pipeline",
+        imports = ["make_pipeline"]
+        if not _PICKS_COLUMNS.search(self.source) or "remainder" in self.source:
+            kept, steps = "X", f"FunctionTransformer({STEP}), model"
+        elif _IS_PIPELINE.search(self.source):  # whose first steps would drop columns that they were not told of
+            kept, steps = "X[[]]", f"make_union(model[:-1], FunctionTransformer({STEP})), model[-1]"
+            imports.append("make_union")
+        else:
+            return None
+        step = f"{_HEAD}    return {kept}.assign(\n{lines}    )\n"
+        return _importing(
+            f"{self.source.rstrip()}\n\n\n{step}\n\nmodel = make_pipeline({steps})\n",
+            "import numpy as np",
+            "import pandas as pd",
+            *(f"from sklearn.pipeline import {name}" for name in imports),
             "from sklearn.preprocessing import FunctionTransformer",
         )
-        return _importing(text, "import numpy as np", "import pandas as pd", *imports)
 
     def _text(self, node: ast.AST) -> str:
         return ast.get_source_segment(self.source, node) or ast.unparse(node)

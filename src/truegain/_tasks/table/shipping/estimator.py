@@ -15,10 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from truegain._core.hashing import digest
 from truegain._tables.names import matches
-from truegain._tasks.table.classes import as_given
+from truegain._tasks.table.classes import as_given, as_values
 from truegain._tasks.table.data import Layout, Rows, type_of
 from truegain._tasks.table.fidelity import arrays
-from truegain._tasks.table.fitting import lesson, pickle_in
+from truegain._tasks.table.fitting import as_rates, lesson, pickle_in
 from truegain._tasks.table.formula import Formula
 from truegain._tasks.table.guest import build, chances, train
 from truegain._tasks.table.training_range import TrainingRange
@@ -84,16 +84,24 @@ class _Fitted(BaseEstimator):  # type: ignore[misc]
 
 
 class Winner(RegressorMixin, _Fitted):  # type: ignore[misc]
-    exposure_: str | None = None  # the column that its rates are multiplied by, until it is fitted again
+    exposure: str | None = None  # which the first release's pickles lack
+
+    def __init__(self, source: str, types: dict[str, str], exposure: str | None = None) -> None:
+        """`exposure` names the column that its rates are multiplied by."""
+        super().__init__(source, types)
+        self.exposure = exposure
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        self.exposure_ = None
-        return self._fit_anew(X, np.asarray(y, float).ravel(), [], sample_weight)
+        rates, weights = as_rates(np.asarray(y, float).ravel(), sample_weight, self._exposure(X))
+        return self._fit_anew(X, rates, [], weights)
 
     def predict(self, X: Any) -> np.ndarray:
-        features, exposure = self._features(X), Layout("", {}).amounts(self._frame(X), self.exposure_, "exposure")
+        features, exposure = self._features(X), self._exposure(X)
         rates = self.formula_.predict(arrays(features)) if self.formula_ else self.model_.predict(features)
         return np.asarray(np.ravel(rates) * (1 if exposure is None else exposure), float)
+
+    def _exposure(self, X: Any) -> np.ndarray | None:
+        return Layout("", {}).amounts(self._frame(X), self.exposure, "exposure")
 
 
 class WinningClassifier(ClassifierMixin, _Fitted):  # type: ignore[misc]
@@ -116,16 +124,15 @@ class WinningClassifier(ClassifierMixin, _Fitted):  # type: ignore[misc]
 
 def fitted_estimator(source: str, rows: Rows, layout: Layout, saved: str | None, formula: Formula | None) -> object:
     """With no `saved` fit, it is fitted here."""
-    estimator = (WinningClassifier if layout.labels else Winner)(source, dict(layout.types))
+    types = dict(layout.types)
+    estimator = WinningClassifier(source, types) if layout.labels else Winner(source, types, layout.exposure)
     if saved:
         estimator.model_, estimator.places_, _ = _Unpickler(pickle_in(saved), source).load()
     else:
         estimator._train(**lesson(rows, layout))
     if layout.labels:  # which scikit-learn has sorted
-        labels = np.array(as_given(layout.labels))
+        labels = np.array(as_values(layout.labels))
         estimator.classes_, estimator.order_ = np.sort(labels), np.argsort(labels)
-    else:
-        estimator.exposure_ = layout.exposure
     return estimator._knowing(rows.features, estimator.types, formula)
 
 

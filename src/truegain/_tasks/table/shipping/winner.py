@@ -11,6 +11,7 @@ import pandas as pd
 from truegain._core.task import Finished
 from truegain._errors import BadInput
 from truegain._tasks.table import formula
+from truegain._tasks.table.classes import as_values
 from truegain._tasks.table.data import Layout, Rows
 from truegain._tasks.table.fidelity import UNFAITHFUL, arrays
 from truegain._tasks.table.files import MODEL, PREDICTIONS, SAVED
@@ -86,7 +87,7 @@ class FittedWinner:
             values = np.where(np.isfinite(values), values, np.nan)
         if layout.labels:
             chances = pd.DataFrame(values, columns=[f"probability_{label}" for label in layout.labels])
-            likeliest = pd.Series(np.array(layout.labels, object)[values.argmax(axis=1)], name="prediction")
+            likeliest = pd.Series(np.array(as_values(layout.labels))[values.argmax(axis=1)], name="prediction")
             return pd.concat([likeliest.mask(chances.isna().any(axis=1)), chances], axis=1)
         ends = intervals.around(features, values, share) if intervals and share is not None else {}
         return pd.DataFrame({"prediction": values, **ends})
