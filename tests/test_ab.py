@@ -274,6 +274,16 @@ def test_a_measure_that_is_the_same_in_every_run_is_known_exactly(size, status):
 
 
 @quick
+def test_a_guard_says_for_how_many_items_its_measure_is_missing():
+    item = """printf '{"id": %s, "score": 1, "ms": %s}\\n' $i $([ $i -le $(cat $1) ] && echo 5 || echo null)"""
+    command = f"sh {write('s.sh', f'for i in $(seq 40); do {item}; done')} {{file}} {{split}}"
+    task = ("--task", "command", "--set", f"file={write('old', '40')}", "--set", "items=40", "--command", command)
+    said = cli("ab", *task, "--new", write("new", "30"), "--guard", "ms:+50%", "--out", "run").stdout
+    assert "cannot be shown to hold" in said
+    assert "it is missing for 10 items" in said
+
+
+@quick
 def test_a_side_that_leaves_items_out_is_invalid():
     lines = 'for i in $(seq $(cat $1)); do echo "{\\"id\\": $i, \\"score\\": $((i < 20))}"; done'
     task = {

@@ -235,6 +235,14 @@ def test_one_score_on_fixed_items_confirms_only_that_benchmark(more, metric, exp
     assert check(result, "fresh_items")["status"] == expected
 
 
+@pytest.mark.parametrize(("more", "is_said"), [("{split}", True), ("{split} {seed}", False)])
+def test_one_score_for_a_fixed_holdout_is_said_to_leave_out_the_luck_of_its_items(more, is_said):
+    script = write("score.sh", "cat $1")
+    task = {"kind": "command", "file": write("v", "1"), "command": f"sh {script} {{file}} {more}", "repeats": 2}
+    result = truegain.run(toys.study(["5"], task=task), out="run").result
+    assert ("not the luck of those items" in str(result["warnings"])) == is_said
+
+
 # A model behind a server.
 
 HARNESS = """

@@ -133,7 +133,7 @@ def test_a_comparison_tests_every_row_so_it_warns_of_no_small_holdout():
     compared = truegain.ab(frame, target="y", metric="auc", old="frequencies", new="logistic", out="ab").result
     assert "few rows" in str(searched["warnings"])
     assert "few rows" not in str(compared["warnings"])
-    assert compared["conclusion"] == "better"
+    assert (compared["conclusion"], compared["changes"]) == ("better", None)
 
 
 def test_a_search_shows_its_gain_for_each_value_of_a_column():

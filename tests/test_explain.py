@@ -98,6 +98,7 @@ def test_the_winner_without_its_idle_parts_is_tested_as_another_look(serve):
     assert lean.count("Be ") < 2
     found = cli_json("explain", "run", "--confirm", "lean")
     assert (found["confirmed"], found["look"]["number"]) == (True, 2)
+    assert "rests on trust" not in str(found["warnings"])
     assert Path("lean/best.txt").read_text() == lean
     assert cli_json("verify", "lean")["ok"]
 

@@ -125,7 +125,12 @@ def test_a_budget_of_calls_ends_when_the_proposer_has_nothing_left(world):
 
 
 @pytest.mark.parametrize(
-    ("flags", "said"), [(("--strategy", "pareto"), "single items"), (("--budget-calls", 9), "calls no model")]
+    ("flags", "said"),
+    [
+        (("--strategy", "pareto"), "single items"),
+        (("--budget-calls", 9), "calls no model"),
+        (("--budget-calls", 9, "--proposer", "command", "--proposer-command", "true"), "calls no model"),
+    ],
 )
 def test_what_a_table_cannot_do_is_refused(flags, said):
     assert said in refusal("search", save(table()), "--target", "y", "--out", "run", *flags)

@@ -60,7 +60,7 @@ def _of_the_searches(history: History) -> Iterator[str]:
 def _of_the_trials(history: History) -> Iterator[str]:
     plan, trials = history.plan, [trial for search in history.searches for trial in search.trials]
     is_external = plan.budget and any(plan.proposer_of(arm)["kind"] == "external" for arm in plan.arms)
-    if is_external or any(trial.confinement == "trust" for trial in trials):
+    if (is_external and not history.finished) or any(trial.confinement == "trust" for trial in trials):
         yield ON_TRUST
     shown = [trial for search in history.searches for trial in search.shown]
     confinements = {trial.outcome.confinement for trial in shown if trial.outcome and not trial.error}

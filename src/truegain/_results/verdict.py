@@ -7,6 +7,7 @@ from truegain._core.items import predictions
 from truegain._core.records import EXCEPTION
 from truegain._core.results import Changes, Decision, Verdict
 from truegain._history import History
+from truegain._metrics import Auc
 from truegain._plan.plan import Arm
 from truegain._text import clipped, counted
 from truegain._verdict import stopping
@@ -44,6 +45,8 @@ def verdict_of(history: History, decision: Decision) -> Verdict:
 def _changes(history: History, matchup: Matchup) -> Changes | None:
     search = history.searches[0]
     if not history.finished or not matchup.pairs or search.info.repeats:
+        return None
+    if isinstance(search.metric, Auc):  # which ranks rows against each other, so none is better on its own
         return None
     if not history.plan.ab and predictions(matchup.pairs[1]) is None:  # they would be a list of bare numbers
         return None
