@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kit import cli_json, regressor, save, score, table
-from truegain._tasks.table import formula
+from truegain._tasks.table import fidelity, formula
 from truegain._tasks.table.reading import DIMENSIONS
 
 COLUMNS = {
@@ -127,6 +127,32 @@ def test_an_honest_model_is_faithful_and_a_huge_text_is_not_read():
     assert score(HONEST)["fidelity"] > 0.999
     found = score(regressor(printed='"y = " + "a + " * 2_500_000 + "1"'))
     assert found["fidelity"] is None and "longer than the limit" in found["warnings"][0]
+
+
+def test_a_gap_that_one_fold_never_met_bars_no_formula():
+    rows = table()
+    rows.loc[7, "a"] = np.nan
+    found = cli_json(
+        "search", save(rows), "--target", "y", "--max-terms", 8, "--budget", 1, "--holdout", 0, "--out", "run"
+    )
+    assert found["winner"] == 1
+    assert not [warning for warning in found["warnings"] if "fidelity" in warning]
+
+
+@pytest.mark.parametrize(("gaps", "fidelity_is_whole"), [(0, True), (3, True), (20, False)])
+def test_only_a_few_rows_with_new_gaps_are_excused(gaps, fidelity_is_whole):
+    rows = table(40)
+    predictions = 3 + rows.a.to_numpy()
+    rows.loc[: gaps - 1, "a"] = np.nan
+    sample = fidelity.Sample("y = 3 + a", rows, predictions)
+    assert (fidelity.measure([sample._replace(gapless=("a", "b"))])[0]["fidelity"] == 1) == fidelity_is_whole
+    assert (fidelity.measure([sample._replace(gapless=("b",))])[0]["fidelity"] == 1) == (not gaps)
+
+
+def test_a_formula_that_gives_a_value_for_a_new_gap_is_held_to_it():
+    rows = table(40).assign(b=[np.nan] + [1.0] * 39)
+    predictions = 3 + rows.a.to_numpy() + 5 * rows.b.isna().to_numpy()
+    assert fidelity.measure([fidelity.Sample("y = 3 + a", rows, predictions, ("a", "b"))])[0]["fidelity"] < 0.9
 
 
 @pytest.mark.parametrize("trick", TRICKS)

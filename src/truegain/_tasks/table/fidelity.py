@@ -10,6 +10,7 @@ from truegain._tasks.table import formula
 
 MAX_ROWS = 1_000
 UNFAITHFUL = 0.99  # below this, the user is warned
+MOST_EXCUSED = 0.2  # of a sample's rows
 
 
 class Sample(NamedTuple):
@@ -18,6 +19,7 @@ class Sample(NamedTuple):
     printed: str
     rows: pd.DataFrame
     predictions: np.ndarray
+    gapless: Sequence[str] = ()  # the columns that had no gap where the model was fitted
 
 
 def measure(samples: Sequence[Sample], labels: Sequence[str] = ()) -> tuple[dict[str, float], int, list[str]]:
@@ -48,9 +50,9 @@ def arrays(rows: pd.DataFrame) -> dict[str, np.ndarray]:
 def _r_squared(printed: formula.Formula, sample: Sample) -> float:
     """For classes, of all their probabilities."""
     actual = sample.predictions[:MAX_ROWS].reshape(min(len(sample.rows), MAX_ROWS), -1)
-    known = np.isfinite(actual).all(axis=1)
-    stated = printed.predict(arrays(sample.rows[:MAX_ROWS])).reshape(actual.shape)[known]
-    actual = actual[known]
+    stated = printed.predict(arrays(sample.rows[:MAX_ROWS])).reshape(actual.shape)
+    counted = np.isfinite(actual).all(axis=1) & ~_excused(sample, stated)
+    stated, actual = stated[counted], actual[counted]
     if not len(actual):
         return 0.0
     with np.errstate(all="ignore"):
@@ -60,3 +62,11 @@ def _r_squared(printed: formula.Formula, sample: Sample) -> float:
         if np.ptp(actual, axis=0).max() <= 1e-12 * np.abs(actual).max():
             return float(np.allclose(stated, actual, rtol=1e-3))
         return float(np.nan_to_num(max(1 - miss / spread, -1e6), nan=0.0))
+
+
+def _excused(sample: Sample, stated: np.ndarray) -> np.ndarray:
+    """A formula need not foresee a gap in a column that had none. A column's only gap is always such in one fold."""
+    excused: np.ndarray = ~np.isfinite(stated).all(axis=1)
+    if excused.any():
+        excused &= sample.rows[:MAX_ROWS][list(sample.gapless)].isna().any(axis=1).to_numpy(bool)
+    return excused if excused.mean() <= MOST_EXCUSED else np.zeros_like(excused)

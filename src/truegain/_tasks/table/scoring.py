@@ -13,7 +13,6 @@ from truegain._tasks.table.fidelity import Sample
 from truegain._tasks.table.files import SAVED
 from truegain._tasks.table.fitting import Model, headline
 from truegain._tasks.table.formula import quoted
-from truegain._tasks.table.splits import Fold
 
 INCONSISTENT = "its predictions are inconsistent: a row's differs alone, in a batch or in another order"
 FRAGILE = "its consistency cannot be checked: it fails on single, reordered or perturbed rows"
@@ -42,12 +41,12 @@ class Fit:
         return self.samples[0].predictions
 
 
-def fit_fold(model: Model, features: pd.DataFrame, fold: Fold, asked: Asked | None, output: list[str]) -> Fit:
-    test = features.take(fold[1])
-    fit = Fit([Sample(model.printed, test, model.predict(test))])
+def fit_fold(model: Model, training: pd.DataFrame, test: pd.DataFrame, asked: Asked | None, output: list[str]) -> Fit:
+    gapless = training.columns[training.notna().to_numpy().all(axis=0)]
+    fit = Fit([Sample(model.printed, test, model.predict(test), list(gapless))])
     try:
         if asked:
-            _examine(model, fit, features.take(fold[0]), asked)
+            _examine(model, fit, training, asked)
     except CandidateFault as fault:
         fit.breach = FRAGILE
         output.append(f"{fault.how}\n{fault.detail}\n")

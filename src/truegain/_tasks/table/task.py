@@ -87,9 +87,10 @@ class TableTask(BaseTask):
         outputs: list[list[str]] = [[] for _ in folds]
 
         def fit(number: int) -> Fit:
+            training, test = rows.take(folds[number][0]), rows.features.take(folds[number][1])
             with self._workshop.model(source, outputs[number]) as model:
-                model.fit(rows.take(folds[number][0]), self._layout)
-                return fit_fold(model, rows.features, folds[number], None if number else asked, outputs[number])
+                model.fit(training, self._layout)
+                return fit_fold(model, training.features, test, None if number else asked, outputs[number])
 
         try:
             fits = self._workshop.sandbox.map(fit, range(len(folds)))
@@ -203,7 +204,8 @@ class TableTask(BaseTask):
 
     def _examined(self, fits: list[Fit], output: str, suspicions: Iterable[str]) -> Outcome:
         first, printed = fits[0], fits[0].samples[0].printed
-        metrics, calls, warnings = fidelity.measure([each for fit in fits for each in fit.samples], self._layout.labels)
+        samples = [each if self._rules > 1 else each._replace(gapless=()) for fit in fits for each in fit.samples]
+        metrics, calls, warnings = fidelity.measure(samples, self._layout.labels)
         if self._rules == 1:
             metrics.pop("size", None)
         elif fits[1:] and "size" in metrics:
