@@ -49,6 +49,11 @@ def splits(data, seeds):
             yield name, (*train_test_split(table, test_size=0.3, random_state=seed), target)
 
 
+def take_a_core(free):
+    """For this thread, and so for every process that it starts."""
+    os.sched_setaffinity(0, [free.pop()])
+
+
 def show(results):
     means = (
         pd.DataFrame(results, columns=["table", "version", "seconds", "rmse", "size"])
@@ -67,7 +72,8 @@ def show(results):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as old, ThreadPoolExecutor(2) as pool:
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    with tempfile.TemporaryDirectory() as old, ThreadPoolExecutor(len(cores), "", take_a_core, [cores]) as pool:
         subprocess.run(f"git archive {RELEASE} src | tar -x -C {old}", shell=True, cwd=ROOT, check=True)
         sources = {RELEASE: Path(old, "src"), "now": ROOT / "src"}
         subprocess.run([sys.executable, "-m", "compileall", "-q", *sources.values()], check=True)

@@ -29,7 +29,7 @@ class TrustedGuest:
         exec(_compiled(driver), self._driver)
 
     def call(self, name, /, **arguments):
-        with _BUILDING if name == "build" else nullcontext():
+        with _BUILDING if name in ("build", "compiled") else nullcontext():
             return self._driver[name](**arguments)
 
     call_in_copy = call

@@ -4,6 +4,7 @@ import ast
 import faulthandler
 import importlib
 import linecache
+import marshal
 import os
 import random
 import socket
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import threading
 import traceback
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -33,9 +35,22 @@ class Host:
 
     def __init__(self) -> None:
         self.source = ""
+        self._code: bytes | None = None
         self._loaded: dict[str, ModuleType] = {}
         self._turn = threading.Lock()
         self._socket: socket.socket
+
+    def compiled(self, code: bytes | None) -> bytes | None:
+        """The candidate's bytecode, unless another guest's is given. None of it runs.
+
+        There is none if compiling fails or warns, so that every guest then says the same when it loads.
+        """
+        if code is None:
+            with suppress(Exception), warnings.catch_warnings(record=True) as warned:
+                made = compile(self.source.removeprefix("\ufeff"), FILENAME, "exec", dont_inherit=True)
+                code = None if warned else marshal.dumps(made)
+        self._code = code
+        return code
 
     def load(self, rewrite: Callable[[ast.Module, ModuleType], None] | None = None) -> ModuleType:
         """The candidate's module. Its top level runs once, after `rewrite` has seen its syntax tree."""
@@ -47,7 +62,8 @@ class Host:
             tree = ast.parse(source, FILENAME) if rewrite else None
             if tree and rewrite:
                 rewrite(tree, module)
-            exec(compile(tree or source, FILENAME, "exec", dont_inherit=True), vars(module))
+            code = marshal.loads(self._code) if self._code and not tree else None
+            exec(code or compile(tree or source, FILENAME, "exec", dont_inherit=True), vars(module))
             self._loaded[self.source] = module
         return self._loaded[self.source]
 

@@ -30,11 +30,9 @@ def curves(found: list[Json], link: str) -> Figure:
 
     def draw(grid: Any) -> None:
         for axes, curve, y in zip(grid.flat, shown, values, strict=False):
-            x, bars = curve["x"], axes.twinx()
-            bars.stairs(
-                curve["spread"], np.linspace(x[0], x[-1], len(curve["spread"]) + 1), fill=True, color=LIGHT, alpha=0.5
-            )
-            bars.set(ylim=(0, 3 * max(curve["spread"]) + 1), yticks=[])
+            x, heights = curve["x"], np.array(curve["spread"]) / (3 * max(curve["spread"]) + 1)
+            edges, of_the_panel = np.linspace(x[0], x[-1], len(heights) + 1), axes.get_xaxis_transform()
+            axes.fill_between(edges, [*heights, 0], step="post", color=LIGHT, alpha=0.5, lw=0, transform=of_the_panel)
             axes.plot(x, y, color=GREEN)
             axes.locator_params(nbins=3)
             if curve["is_date"]:

@@ -4,7 +4,7 @@ import base64
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from truegain._tasks.table.formula import MAX_CHARACTERS
 
 DRIVER = Path(__file__).with_name("guest.py")
 MAX_SAVED_BYTES = 200_000_000
+MOST_COMPILED = 32
 NO_WEIGHTS = "cannot take weights, which this table has: its fit needs a parameter sample_weight"
 
 
@@ -98,15 +99,23 @@ class Workshop:
     sandbox: Sandbox
     limits: Limits
     layout: Layout
+    _compiled: dict[str, bytes | None] = field(default_factory=dict)
 
     @contextmanager
     def model(self, source: str, printed: list[str]) -> Iterator[Model]:
         """What the candidate prints is added to `printed`, whether it fails or not."""
         with self.sandbox.spawn(DRIVER, source, self.limits) as guest:
             try:
+                self._compile(source, guest)
                 yield Model(guest, len(self.layout.labels))
             finally:
                 printed.append(guest.output)
+
+    def _compile(self, source: str, guest: Guest) -> None:
+        """Folds share the bytecode. It is made before the candidate runs or sees a row, so it can carry nothing."""
+        if len(self._compiled) > MOST_COMPILED:
+            self._compiled.clear()
+        self._compiled[source] = guest.call("compiled", code=self._compiled.get(source))
 
 
 def pickle_in(saved: str) -> bytes:

@@ -84,6 +84,10 @@ def chances(model: Any, X: pd.DataFrame, places: Sequence[int], count: int) -> n
     return found
 
 
+def compiled(code: bytes | None) -> bytes | None:
+    return host.compiled(code)
+
+
 def fit(X: pd.DataFrame, y: np.ndarray, labels: list[Any], weights: Any, groups: Any, characters: int) -> str | None:
     """Returns the printed model, which is so fixed before any question is asked of it. None: it takes no weights."""
     global model, places, count
