@@ -5,7 +5,7 @@ import pickle
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -85,7 +85,7 @@ def chances(model: Any, X: pd.DataFrame, places: Sequence[int], count: int) -> n
 
 
 def compiled(code: bytes | None) -> bytes | None:
-    return host.compiled(code)
+    return cast(bytes | None, host.compiled(code))
 
 
 def fit(X: pd.DataFrame, y: np.ndarray, labels: list[Any], weights: Any, groups: Any, characters: int) -> str | None:
