@@ -16,7 +16,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, NoReturn, cast
 
 from . import serialisation
@@ -40,6 +40,10 @@ class Host:
         self._turn = threading.Lock()
         self._socket: socket.socket
 
+    @property
+    def _text(self) -> str:
+        return self.source.removeprefix("\ufeff")
+
     def compiled(self, code: bytes | None) -> bytes | None:
         """The candidate's bytecode, unless another guest's is given. None of it runs.
 
@@ -47,7 +51,7 @@ class Host:
         """
         if code is None:
             with suppress(Exception), warnings.catch_warnings(record=True) as warned:
-                made = compile(self.source.removeprefix("\ufeff"), FILENAME, "exec", dont_inherit=True)
+                made = _compile(self._text)
                 code = None if warned else marshal.dumps(made)
         self._code = code
         return code
@@ -55,15 +59,14 @@ class Host:
     def load(self, rewrite: Callable[[ast.Module, ModuleType], None] | None = None) -> ModuleType:
         """The candidate's module. Its top level runs once, after `rewrite` has seen its syntax tree."""
         if self.source not in self._loaded:
-            source = self.source.removeprefix("\ufeff")
+            source = self._text
             linecache.cache[FILENAME] = (len(source), None, source.splitlines(keepends=True), FILENAME)
             module = sys.modules["candidate"] = ModuleType("candidate")
             module.__file__ = FILENAME
             tree = ast.parse(source, FILENAME) if rewrite else None
             if tree and rewrite:
                 rewrite(tree, module)
-            code = marshal.loads(self._code) if self._code and not tree else None
-            exec(code or compile(tree or source, FILENAME, "exec", dont_inherit=True), vars(module))
+            exec(marshal.loads(self._code) if self._code and not tree else _compile(tree or source), vars(module))
             self._loaded[self.source] = module
         return self._loaded[self.source]
 
@@ -158,6 +161,10 @@ class Driver:
         if not reply:
             os._exit(code if code >= 0 else 128 - code)
         return [memoryview(reply)]
+
+
+def _compile(candidate: str | ast.Module) -> CodeType:
+    return compile(candidate, FILENAME, "exec", dont_inherit=True)
 
 
 def _flush() -> None:
