@@ -1,7 +1,8 @@
 """Least squares on the chosen terms, which tells quickly what one more would explain."""
 
 import copy
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -11,48 +12,50 @@ MAX_BINS = 512
 
 
 class Fit:
-    """A ridge fit of centred rows of length 1. The first row of `basis` is the constant's."""
+    """A ridge fit of centred rows of length 1, whose products with each other are in `gram`."""
 
-    def __init__(self, constant: np.ndarray, rows: np.ndarray, target: np.ndarray, ridge: float) -> None:
-        self.ridge, self.target = ridge, target
-        lower = np.linalg.cholesky(rows @ rows.T + ridge * np.eye(len(rows)))
-        self.inverse = dtrtri(lower, lower=True)[0] if len(rows) else lower
-        self.basis = np.vstack([constant, self.inverse @ rows])
-        self.weights = self.inverse.T @ (self.basis[1:] @ target)
+    def __init__(self, rows: np.ndarray, gram: np.ndarray, target: np.ndarray, ridge: float) -> None:
+        self.rows, self.target, self.ridge = rows, target, ridge
+        lower = np.linalg.cholesky(gram + ridge * np.eye(len(rows)))
+        self.inverse = dtrtri(lower, lower=True)[0] if len(rows) else lower  # times the rows, an orthonormal basis
+        self.weights = self.inverse.T @ (self.inverse @ (rows @ target))
         self.residual = target - self.weights @ rows
-        self.freed = np.zeros(len(target))  # a direction of the basis that counts as unused
-        self.across = np.ascontiguousarray(self.basis.T)
+
+    @cached_property
+    def across(self) -> np.ndarray:
+        return np.ascontiguousarray(self.rows.T)
 
     @property
     def noise(self) -> float:
-        spare = max(len(self.target) - 2 * len(self.basis) + 1, len(self.target) / 4)
+        spare = max(len(self.target) - 2 * len(self.rows) - 1, len(self.target) / 4)
         return max(self.residual @ self.residual / spare, 1e-12)
 
     def without(self, index: int) -> "Fit":
-        """For gains alone."""
+        """For gains alone. The row stays in its place, and counts for nothing."""
         other, column = copy.copy(self), self.inverse[:, index]
-        other.freed = column @ self.basis[1:] / np.linalg.norm(column)
-        other.residual = self.residual + (other.freed @ self.target) * other.freed
+        others_share = column @ self.inverse / (column @ column)
+        other.inverse, other.across = self.inverse - np.outer(column, others_share), self.across
+        other.residual = self.residual + self.weights[index] * others_share @ self.rows
         return other
 
     def gains(self, rows: np.ndarray) -> np.ndarray:
-        """The fall in squared error that each row would bring, with the sign of its slope."""
-        return self.gains_from(
-            np.einsum("ij,ij->i", rows, rows), rows @ self.across, rows @ self.freed, rows @ self.residual
-        )
+        """The fall in squared error that each centred row of length 1 would bring, with the sign of its slope."""
+        return self.gains_from(1.0, 0.0, rows @ self.rows.T, rows @ self.residual)
 
-    def gains_from(self, length: np.ndarray, shared: np.ndarray, freed: np.ndarray, along: np.ndarray) -> np.ndarray:
-        centred = length - shared[:, 0] ** 2
-        fresh = centred * (1 + self.ridge) - np.einsum("ij,ij->i", shared[:, 1:], shared[:, 1:]) + freed**2
+    def gains_from(self, length: Any, level: Any, overlaps: np.ndarray, along: np.ndarray) -> np.ndarray:
+        """Given each one's product with itself, with the constant, with the fit's rows and with the residual."""
+        centred, shared = length - level**2, overlaps @ self.inverse.T
+        fresh = centred * (1 + self.ridge) - np.einsum("ij,ij->i", shared, shared)
         return along * np.abs(along) / (np.maximum(fresh, centred * 1e-6) + np.abs(length) * 1e-12 + 1e-300)
 
-    def worth(self, noise: float, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    def worth(self, constant: np.ndarray, noise: float, groups: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """What each term explains, in units of the noise where it acts, so that chasing outliers earns little.
 
         And how many rows carry what it adds to the others, since two broad terms can differ in a handful.
         """
-        influence = self.inverse.T @ self.basis[1:]
-        misses = self.residual / (1 - np.minimum(np.einsum("ij,ij->j", self.basis, self.basis), 0.95))
+        influence = self.inverse.T @ self.inverse @ self.rows
+        leverage = constant**2 + np.einsum("ij,ij->j", influence, self.rows)
+        misses = self.residual / (1 - np.minimum(leverage, 0.95))
         squared = influence**2
         local = np.maximum(squared @ misses**2, noise * (self.inverse**2).sum(axis=0))
         if groups is not None:  # whose rows err together
@@ -87,19 +90,19 @@ class Curves(NamedTuple):
 class Slot:
     """The place of one factor in a term, whose other factors come to `rest`."""
 
-    def __init__(self, bins: Bins, rest: np.ndarray, fit: Fit) -> None:
+    def __init__(self, bins: Bins, rest: np.ndarray, constant: np.ndarray, fit: Fit) -> None:
         self.x, self.fit = bins.x, fit
         self.rows = np.bincount(bins.of_row, rest != 0).astype(np.float32)
-        self.length, self.freed, self.along = (
-            np.bincount(bins.of_row, rest * each) for each in (rest, fit.freed, fit.residual)
+        self.length, self.level, self.along = (
+            np.bincount(bins.of_row, rest * each) for each in (rest, constant, fit.residual)
         )
         bins.sums.data = rest
-        self.shared = bins.sums @ fit.across
+        self.overlaps = bins.sums @ fit.across
 
     def gains(self, curves: Curves, fewest: float) -> np.ndarray:
         """One that is at its lowest or its highest in nearly all rows gains nothing."""
         values, squares, moved = curves
         gains = self.fit.gains_from(
-            squares @ self.length, values @ self.shared, values @ self.freed, values @ self.along
+            squares @ self.length, values @ self.level, values @ self.overlaps, values @ self.along
         )
         return np.where(np.minimum(*moved @ self.rows) >= fewest, gains, 0)

@@ -46,12 +46,20 @@ class Screen:
         self.root = root.astype(np.float32)
         self.length = np.einsum("ij,ij,j->i", self.centred, self.centred, self.root**2)
         self.known: dict[Term, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        self.level = self.products_with(self.selection.constant)
+        self.overlaps: dict[Term, np.ndarray] = {}  # of each chosen term with every factor
+
+    def products_with(self, row: np.ndarray) -> np.ndarray:
+        return self.centred @ (row.astype(np.float32) * self.root)
 
     def shortlist(self, fit: Fit, plain: bool) -> list[Term]:
         """With `plain`, only straight lines and flags."""
         selection, root = self.selection, self.root
-        sums = self.centred @ (np.column_stack([fit.across, fit.residual]).astype(np.float32) * root[:, None])
-        gains = fit.gains_from(self.length, sums[:, :-1], np.zeros(1), sums[:, -1])
+        for term, row in zip(selection.terms, fit.rows, strict=True):
+            if term not in self.overlaps:
+                self.overlaps[term] = self.products_with(row)
+        overlaps = np.array([*map(self.overlaps.get, selection.terms)]).reshape(-1, len(self.factors)).T
+        gains = fit.gains_from(self.length, self.level, overlaps, self.products_with(fit.residual))
         merits = np.abs(gains) / selection.noise - self.prices
         ranked = map(self.factors.__getitem__, np.argsort(-merits).tolist())
         allowed = (factor for factor in ranked if not plain or factor.shape in ("line", "is", "has", "missing"))

@@ -42,6 +42,8 @@ class Selection:
         self.target /= scale
         self.known_noise = variance and variance / weights.mean() / scale**2
         self.known: dict[Term, tuple[np.ndarray, float]] = {}
+        self.last_places: dict[Term, int] = {}
+        self.last_gram = np.zeros((0, 0))
         self.screen.aim(self.root)
         self.settle(self.fit(self.terms))
 
@@ -73,7 +75,14 @@ class Selection:
         return np.array([self.known[term][0] for term in terms]).reshape(len(terms), self.table.rows)
 
     def fit(self, terms: list[Term]) -> Fit:
-        return Fit(self.constant, self.rows(terms), self.target, self.ridge)
+        """It differs from the last in a term or so, and only that one's products with the others are worked out."""
+        rows, places = self.rows(terms), [self.last_places.get(term, -1) for term in terms]
+        gram = self.last_gram[places][:, places] if self.last_places else np.empty((len(terms), len(terms)))
+        if new := [index for index, place in enumerate(places) if place < 0]:
+            gram[new] = rows[new] @ rows.T
+            gram[:, new] = gram[new].T
+        self.last_places, self.last_gram = {term: place for place, term in enumerate(terms)}, gram
+        return Fit(rows, gram, self.target, self.ridge)
 
     @property
     def ridge(self) -> float:
@@ -207,7 +216,7 @@ class Selection:
         """`room` is the size that the terms may have."""
         while self.terms:
             self.settle(fit := self.fit(self.terms))
-            worth, carriers = fit.worth(self.noise, self.groups)
+            worth, carriers = fit.worth(self.constant, self.noise, self.groups)
             prices = np.array([*map(self.price, self.terms)])
             is_level = [len(term) == 1 and SHAPE[term[0].shape].family == "flag" for term in self.terms]
             prices *= np.where((carriers < self.fewest / 4) & ~np.array(is_level), 1e6, 1)

@@ -41,7 +41,7 @@ class Shaper:
             x = cells[0] if is_number else np.nan_to_num(cells, nan=-1)
             self.bins[name] = Bins(x, exact=not is_number or (type(column) is Number and column.is_regular))
         values = self.table.value(rest) * self.selection.root
-        return Slot(self.bins[name], values / (np.abs(values).max() or 1), fit)
+        return Slot(self.bins[name], values / (np.abs(values).max() or 1), self.selection.constant, fit)
 
     def gains(self, factor: Factor, a: np.ndarray, b: np.ndarray, slot: Slot) -> np.ndarray:
         """Of one shape, with each pair of numbers."""
