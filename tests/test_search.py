@@ -238,6 +238,23 @@ def test_time_shapes_the_holdout_the_folds_and_the_test():
     assert [[*map(list, fold)] for fold in ours] == [[*map(list, fold)] for fold in theirs]
 
 
+@pytest.mark.parametrize("rows", [5, 53, 200])
+def test_plain_folds_are_scikit_learns(rows):
+    ours = splits.folds(np.arange(rows), 3, by_time=False)
+    theirs = KFold(5, shuffle=True, random_state=45).split(range(rows))
+    assert [[*map(list, fold)] for fold in ours] == [[*map(list, fold)] for fold in theirs]
+
+
+def test_a_search_on_numbers_leaves_the_slowest_imports_to_the_sandbox():
+    script = f"""if True:
+        import sys, truegain
+        run = truegain.search({save(table())!r}, target="y", out="run", budget=1)
+        run.predictions("data.csv", interval=0.9)
+        print([name for name in ("sklearn", "scipy.stats") if name in sys.modules])
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
 def test_the_users_test_file_is_the_holdout_and_its_rows_leave_the_search():
     own = task(table(), test=save(pd.concat([table(30, seed=1), table()[:5]]), "test.csv"))
     assert (own.info.search_items, own.info.holdout_items) == (195, 35)

@@ -39,6 +39,17 @@ def test_tables_arrive_as_they_were_sent():
     pd.testing.assert_frame_equal(read(b"".join(serialisation.pack(frame))), frame)
 
 
+@pytest.mark.parametrize("dtype", ["str", "string", "category"])
+def test_texts_that_repeat_keep_their_type(dtype):
+    frame = pd.DataFrame({"kind": pd.Series(["a", "서울", "a"], dtype=dtype)})
+    pd.testing.assert_frame_equal(read(b"".join(serialisation.pack(frame))), frame)
+
+
+def test_a_list_is_no_text():
+    with pytest.raises(serialisation.BadMessage):
+        read(message(b'{"frame":[["kind"],[{"column":["str",["a",["b"]]]}]]}'))
+
+
 @given(FORGED.map(lambda value: json.dumps(value).encode()) | st.binary(), st.binary(max_size=32))
 def test_any_message_is_a_plain_value_or_is_refused(text, binary):
     with contextlib.suppress(serialisation.BadMessage):

@@ -53,7 +53,7 @@ def _units(search: Search) -> int:
 
 def _errors_needed(level: float) -> float:
     """The standard errors that a gain must span to be found four times in five."""
-    return float(scipy.stats.norm.isf(level / 2) + scipy.stats.norm.ppf(POWER))
+    return float(scipy.special.ndtri(POWER) - scipy.special.ndtri(level / 2))
 
 
 def _smallest_gain(search: Search, level: float) -> str | None:
@@ -65,7 +65,7 @@ def _smallest_gain(search: Search, level: float) -> str | None:
         return f"about {spreads:.2g} times the spread of the items' differences or more"
     if metric.minimise:
         # If the winner removes a part b of the error and leaves a, the squares differ by b² + 2ab.
-        return f"about {1 - (1 + (2 * spreads) ** 2) ** -0.5:.0%} of the error or more"
+        return f"about {100 * (1 - (1 + (2 * spreads) ** 2) ** -0.5):.2g}% of the error or more"
     for discordance in DISCORDANCES:
         if gain := detectable_gain(units, discordance, level):
             return f"about {100 * gain:.2g} points or more (if {discordance:.0%} of the answers change)"

@@ -71,8 +71,8 @@ def units_needed(effect: Effect) -> int | None:
     """
     if effect.estimate <= 0 or effect.error is None:
         return None
-    critical = scipy.stats.norm.isf(effect.level / 2)
-    shortfall = (critical + scipy.stats.norm.ppf(TARGET)) * effect.error / effect.estimate
+    critical = -scipy.special.ndtri(effect.level / 2)
+    shortfall = (critical + scipy.special.ndtri(TARGET)) * effect.error / effect.estimate
     if shortfall > math.sqrt(MAX_ITEMS / effect.n):
         return None
     by_spread = effect.n * shortfall**2 + critical**2 / 2  # Guenther's allowance for t in place of the normal

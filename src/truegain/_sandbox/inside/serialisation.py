@@ -21,7 +21,8 @@ NUMBERS = ["bool", "float16", "float32", "float64"]
 NUMBERS += [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
 TIMES = [f"{kind}64[{unit}]" for kind in ("datetime", "timedelta") for unit in ("s", "ms", "us", "ns")]
 # Other columns travel as lists, and keep their type if it is one of these.
-LISTED = ["object", "str", "string", "category", "boolean", "Int64", "Float64"]
+TEXTS = ["str", "string"]
+LISTED = [*TEXTS, "object", "category", "boolean", "Int64", "Float64"]
 
 
 class BadMessage(Exception):
@@ -89,6 +90,8 @@ def _flatten_column(column: Any, buffers: list[memoryview]) -> Any:
     if dtype in NUMBERS + TIMES:
         return _flatten(column.to_numpy(), buffers)
     cells = column.astype(object).to_numpy(na_value=None).tolist()
+    if dtype in TEXTS:
+        return {"column": [dtype, cells]}
     if dtype == "object":  # as text is in pandas 2, where scikit-learn takes NaN for an empty cell and None for a value
         cells = [
             original if isinstance(original, float) else cell for original, cell in zip(column, cells, strict=True)
@@ -160,9 +163,12 @@ class _Builder:
         match node:
             case {"array": [_, [_]]}:
                 return self.build(node, depth)
+            case {"column": ["object", list(cells)]}:
+                return pandas.Series(self.build(cells, depth), dtype=object)
             case {"column": [dtype, list(cells)]} if dtype in LISTED:
-                if dtype == "object" or not any(isinstance(cell, list | dict) for cell in cells):
-                    return pandas.Series(self.build(cells, depth), dtype=dtype)
+                # Most cells repeat. A list among them cannot be hashed, and so is refused.
+                built = {cell: self.build(cell, depth) for cell in set(cells)}
+                return pandas.Series([*map(built.get, cells)], dtype=dtype)
         raise ValueError
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.table.classes import as_given
 from truegain._tasks.table.data import Layout, Rows
@@ -19,6 +20,7 @@ from truegain._tasks.table.formula import MAX_CHARACTERS
 DRIVER = Path(__file__).with_name("guest.py")
 MAX_SAVED_BYTES = 200_000_000
 MOST_COMPILED = 32
+FOREST_LIMITS = Limits(seconds=3_600, memory_mb=100_000)  # a candidate's limits are not for our own code
 NO_WEIGHTS = "cannot take weights, which this table has: its fit needs a parameter sample_weight"
 
 
@@ -110,6 +112,14 @@ class Workshop:
                 yield Model(guest, len(self.layout.labels))
             finally:
                 printed.append(guest.output)
+
+    def forest(self, settings: Json, X: np.ndarray, y: np.ndarray, asked: np.ndarray) -> list[np.ndarray]:
+        """A random forest's predictions for `X`, out of bag, and for `asked`. No candidate takes part.
+
+        The sandbox has scikit-learn ready, which would take this process a second to import.
+        """
+        with self.sandbox.spawn(DRIVER, "", FOREST_LIMITS) as guest:
+            return list(guest.call("forest", settings=settings, X=X, y=y, asked=asked))
 
     def _compile(self, source: str, guest: Guest) -> None:
         """Folds share the bytecode. It is made before the candidate runs or sees a row, so it can carry nothing."""

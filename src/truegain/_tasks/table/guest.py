@@ -126,6 +126,13 @@ def restore(pickled: np.ndarray) -> None:
     model, places, count = pickle.loads(pickled.tobytes())
 
 
+def forest(settings: Mapping[str, Any], X: np.ndarray, y: np.ndarray, asked: np.ndarray) -> list[np.ndarray]:
+    from sklearn.ensemble import RandomForestRegressor
+
+    fitted = RandomForestRegressor(**settings, oob_score=True).fit(X, y)
+    return [fitted.oob_prediction_, fitted.predict(asked)]
+
+
 def warm_up() -> None:
     pd.DataFrame({"kind": pd.array(["a", "b"], dtype="str")})["kind"].value_counts()
     for _ in range(12):  # after which the interpreter has specialised the code, and a guest need not write to it

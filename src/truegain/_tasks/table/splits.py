@@ -30,8 +30,6 @@ def folds(
     keys: np.ndarray, replicate: int, *, by_time: bool, count: int = FOLDS, strata: np.ndarray | None = None
 ) -> list[Fold]:
     """scikit-learn's shuffled KFold, StratifiedKFold or TimeSeriesSplit, over the keys."""
-    from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit  # late, since it takes a second
-
     units, names = pd.factorize(keys, sort=by_time)
     if len(names) < count + by_time:
         raise BadInput(
@@ -39,9 +37,19 @@ def folds(
             f"{count} folds need at least {count + by_time} different ones "
             f"outside the holdout, and there are {len(names)}."
         )
-    shuffled, kinds = {"shuffle": True, "random_state": FOLD_SEED + replicate}, _kinds(units, strata, count)
-    splitter = TimeSeriesSplit(count) if by_time else (KFold if kinds is None else StratifiedKFold)(count, **shuffled)
-    return [(_rows_of(train, units), _rows_of(test, units)) for train, test in splitter.split(names, kinds)]
+    dealt = _dealt(len(names), count, FOLD_SEED + replicate, by_time, _kinds(units, strata, count))
+    return [(_rows_of(train, units), _rows_of(test, units)) for train, test in dealt]
+
+
+def _dealt(size: int, count: int, seed: int, by_time: bool, kinds: np.ndarray | None) -> list[Fold]:
+    """The plain case is too short to be worth the second that scikit-learn takes to import."""
+    if kinds is None and not by_time:
+        order = np.random.RandomState(seed).permutation(size)
+        return [(np.setdiff1d(order, test), test) for test in np.array_split(order, count)]
+    from sklearn.model_selection import StratifiedKFold, TimeSeriesSplit
+
+    splitter = TimeSeriesSplit(count) if by_time else StratifiedKFold(count, shuffle=True, random_state=seed)
+    return list(splitter.split(np.arange(size), kinds))
 
 
 def with_gap(folds: list[Fold], times: np.ndarray, gap: float) -> list[Fold]:

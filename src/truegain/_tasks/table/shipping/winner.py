@@ -72,7 +72,7 @@ class FittedWinner:
             raise BadInput("Intervals are for numbers. For classes, the probabilities say how sure the model is.")
         if items is None or "prediction" not in items:
             raise BadInput("This run kept no out-of-fold errors to make intervals from. Search again in a new folder.")
-        return Intervals(self.out_of_fold, items["prediction"].to_numpy())
+        return Intervals(self.out_of_fold, items["prediction"].to_numpy(), self.workshop)
 
     def predictions(self, cells: pd.DataFrame, share: float | None = None) -> pd.DataFrame:
         layout, features = self.layout, self.layout.features(cells)
