@@ -137,3 +137,10 @@ def test_the_card_of_any_formula_reads_as_a_rate_table():
     page = Path(cli_json("report", "run")["report"]).read_text()
     assert "row_id" in page
     assert "<b>”" not in page
+
+
+def test_the_card_names_the_whole_steep_stretch_and_the_columns_that_play_no_part():
+    with_winner(printing("y = max(age, 45)"), table(300).assign(age=lambda rows: rows.index % 50 + 20))
+    card = Path("run/card.md").read_text()
+    assert "It is steepest from 45 to 68." in card
+    assert "It does not use a, b or c." in card

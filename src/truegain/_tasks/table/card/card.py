@@ -21,8 +21,10 @@ from truegain._text import counted, listed
 
 SAMPLE_ROWS, SWEPT_ROWS, MOST_NEIGHBOURS = 1_000, 100, 1_000
 CURVE_POINTS, BARS = 60, 20
+MOST_UNUSED = 10  # columns that are named
 NOTATION = (
     "In a rule, a condition in brackets is 1 if it holds and 0 if not. clip(x, a, b) is x, kept between a and b. "
+    "min(a, b) is the smaller of the two, and max(a, b) the larger. "
     "fillna(x, a) is x, or a if x is empty. isna(x) is 1 if x is empty. log is the natural logarithm, "
     "log1p(x) is log(1 + x), exp(x) is e^x, abs(x) is x without its sign, and ^ is a power."
 )
@@ -83,10 +85,11 @@ class Card:
         caption = (
             "The strongest first. Its share is of all the movement that the columns cause. Each sentence is an "
             "average over the rows, and includes the interactions, which the tables below keep apart. "
-            "To see how stable it is, the model was built again on several parts of the rows, called folds. "
+            "To see how stable it is, the model was built again on several parts of the rows, called folds."
         )
+        caption = " ".join(filter(None, [self._odds(), caption, self._largest_jump(), self._unused()]))
         columns = ["column", "share", "what it does", "how stable"]
-        yield Table("drivers", "What drives it", caption + self._largest_jump(), pd.DataFrame(drivers, columns=columns))
+        yield Table("drivers", "What drives it", caption, pd.DataFrame(drivers, columns=columns))
         yield Table("example", "Working out a prediction", self._method(), self._example())
         for place, effect in enumerate(self.effects, 1):
             if self.structure.own(effect.subject) != ZERO:
@@ -159,7 +162,7 @@ class Card:
         own = [each for each in map(self._structure, self.folds) if each.link == self.structure.link]
         shares = np.nan_to_num([np.diff(self._mean(each, effect.subject, ends))[0] / whole for each in own])
         if not (alike := int((shares > 0.05).sum())):
-            return "in no fold"
+            return "unsteady: no fold has this effect"
         return (
             f"in {alike} of {counted(len(own), 'fold')}, "
             f"at {max(shares.min(), 0):.0%} to {shares.max():.0%} of this size"
@@ -192,6 +195,19 @@ class Card:
             f"going from {spell(start)} to {spell(end)} {does(float(step), self.structure.link)} in some rows."
         )
 
+    def _odds(self) -> str:
+        if self.structure.link != "odds":
+            return ""
+        others = [repr(label) for label in self.formula.labels if label not in self.formula.parts]
+        return f"The odds are those of {self.label!r}" + f" against {listed(others, 'or')}" * bool(others) + "."
+
+    def _unused(self) -> str:
+        used = {subject.column for subject in self.structure.subjects}
+        unused = [name for name in self.features if name not in used]
+        if len(unused) > MOST_UNUSED:
+            return f"It does not use the other {len(unused)} columns."
+        return f"It does not use {listed(unused, 'or')}." if unused else ""
+
     def _method(self) -> str:
         link, bounds = self.structure.link, self.structure.bounds
         if link == "sum":
@@ -208,8 +224,7 @@ class Card:
         if lacking := [each.subject.title for each in self.effects if self.structure.own(each.subject) == ZERO]:
             said += f" Only the interactions use {listed(lacking)}."
         if link == "odds":
-            others = [repr(label) for label in self.formula.labels if label not in self.formula.parts]
-            said += f" That gives the odds of {self.label!r}" + f" against {listed(others, 'or')}" * bool(others)
+            said += f" That gives the odds of {self.label!r}"
             said += (
                 ". The probability is odds / (1 + odds)."
                 if len(self.formula.labels) == 2

@@ -9,6 +9,7 @@ from truegain._tasks.table.card.structure import Link, Subject
 from truegain._text import listed
 
 STRAIGHT = 0.03  # the share of an effect's variance that a straight line may miss
+AS_STEEP = 0.95
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -65,8 +66,15 @@ def sentence(subject: Subject, points: Points, effects: np.ndarray, link: Link, 
     steps = np.diff(y)
     if min(steps.max(), -steps.min()) > 0.2 * np.ptp(y):
         return f"{change} The effect goes both up and down."
-    steepest = known[np.argmax(np.abs(steps / np.diff(x)))]
-    return change + f" It is steepest from {points.labels[steepest]} to {points.labels[steepest + 1]}." * (len(x) > 2)
+    first, last = (points.labels[known[place]] for place in _steepest(np.abs(steps / np.diff(x))))
+    return change + f" It is steepest from {first} to {last}." * (len(x) > 2)
+
+
+def _steepest(slopes: np.ndarray) -> tuple[int, int]:
+    """The ends of the whole stretch that is about as steep as the steepest step."""
+    gentler = np.flatnonzero(slopes < AS_STEEP * slopes.max())
+    peak = slopes.argmax()
+    return max(gentler[gentler < peak], default=-1) + 1, min(gentler[gentler > peak], default=len(slopes))
 
 
 def _step(span: float, *, is_date: bool, is_whole: bool) -> tuple[float, str]:
