@@ -1,6 +1,6 @@
 """Plain laws, such as `2*a/b**2 + 4*log(c)`: a few products of powers and logarithms."""
 
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -61,15 +61,16 @@ class Law:
     ) -> None:
         self.products, root = products, np.sqrt(weights)
         values = self.values(cells) * root
-        lengths = np.linalg.norm(values, axis=1)
-        self.slopes = np.linalg.lstsq((values / lengths[:, None]).T, y * root, rcond=None)[0] / lengths
-        self.residual = y * root - self.slopes @ values
-        noise = self.residual.std() + 1e-6 * (y * root).std()
-        self.slopes = np.array(
-            [roundest(s, 2.5 * noise / length) for s, length in zip(self.slopes, lengths, strict=True)]
-        )
-        self.misfit = misfit(self.residual, y * root, weights)
+        self.target, self.lengths = y * root, np.linalg.norm(values, axis=1)
+        self.exact = np.linalg.lstsq((values / self.lengths[:, None]).T, self.target, rcond=None)[0] / self.lengths
+        self.residual = self.target - self.exact @ values
+        self.misfit = misfit(self.residual, self.target, weights)
         self.cost = self.misfit + LAW_PRICE * sum(map(product_size, products))
+
+    @cached_property
+    def slopes(self) -> np.ndarray:
+        noise = self.residual.std() + 1e-6 * self.target.std()
+        return np.array([*map(roundest, self.exact, 2.5 * noise / self.lengths)])
 
     def values(self, cells: dict[Any, np.ndarray]) -> np.ndarray:
         ones = np.ones(len(next(iter(cells.values()))))
@@ -109,6 +110,7 @@ def misfit(residual: np.ndarray, target: np.ndarray, weights: np.ndarray) -> flo
     return len(residual) * np.log(np.mean(residual**2) + 1e-12 * target.var()) - np.log(weights).sum()
 
 
+@cache
 def product_size(product: Product) -> int:
     return 1 + sum(atom.price for atom in product)
 
@@ -116,6 +118,7 @@ def product_size(product: Product) -> int:
 class Finder:
     def __init__(self, cells: dict[Any, np.ndarray], y: np.ndarray, weights: np.ndarray) -> None:
         self.cells, self.y, self.weights = cells, y, weights
+        self.laws: dict[tuple[Product, ...], Law] = {}
         self.next_product = cache(self.next_product)  # type: ignore[method-assign]
         offered = [Atom(name, power) for name in cells for power in POWERS]
         offered += [Atom(name, 1, function) for name in cells for function in OF_ANY]
@@ -145,7 +148,9 @@ class Finder:
         return bool(np.isfinite(atom.value(self.cells)).all() and np.ptp(inner) > 0 and not has_pole)
 
     def law(self, products: list[Product]) -> Law:
-        return Law(list(dict.fromkeys(products)), self.cells, self.y, self.weights)
+        if (key := tuple(dict.fromkeys(products))) not in self.laws:
+            self.laws[key] = Law([*key], self.cells, self.y, self.weights)
+        return self.laws[key]
 
     def best(self) -> Law:
         """From several starts, since the best single product need not be part of the best sum."""
