@@ -13,6 +13,7 @@ import truegain
 from kit import regressor, score, table
 from tabular import awkward, classes, formula_model, notes, printing, shops
 from truegain._tasks.table import formula
+from truegain._tasks.table.builtin.model.fits import Fit
 from truegain._tasks.table.builtin.model.terms import size_of
 from truegain._tasks.table.data import Layout, type_of
 from truegain._tasks.table.fidelity import arrays
@@ -85,6 +86,20 @@ def test_no_term_rests_on_a_handful_of_rows_or_on_one_group():
     features = frame.drop(columns="y")
     assert "site" in str(formula_model().fit(features, frame.y))
     assert "site" not in str(formula_model().fit(features, frame.y, groups=frame.site))
+
+
+def carriers_beside(other, row):
+    rows = np.array([each - each.mean() for each in (other, row)])
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    fit = Fit(rows, rows @ rows.T, rows[1], 1e-6)
+    return fit.worth(np.full(len(row), len(row) ** -0.5), 1.0, None)[1][1]
+
+
+def test_one_extreme_row_does_not_make_a_broad_term_thin():
+    shared, own = np.random.default_rng(0).normal(size=(2, 1000))
+    extreme = 30.0 * (np.arange(1000) == 0)
+    assert carriers_beside(shared, shared + own + extreme) == 1000
+    assert carriers_beside(shared, shared + extreme) < 2
 
 
 @pytest.mark.parametrize("way", ["up", "down"])

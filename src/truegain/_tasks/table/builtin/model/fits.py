@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csc_array
 
 MAX_BINS = 512
+FAIR_PART = 0.1  # of an average row's part in a term
 
 
 class Fit:
@@ -60,7 +61,11 @@ class Fit:
         local = np.maximum(squared @ misses**2, noise * (self.inverse**2).sum(axis=0))
         if groups is not None:  # whose rows err together
             local = np.maximum(local, [(np.bincount(groups, each * misses) ** 2).sum() for each in influence])
-        return self.weights**2 / local, squared.sum(axis=1) ** 2 / (np.einsum("ij,ij->i", squared, squared) + 1e-300)
+        total, count = squared.sum(axis=1), len(self.target)
+        carriers = total**2 / (np.einsum("ij,ij->i", squared, squared) + 1e-300)
+        # One extreme row can dwarf each of the others, while together they carry the term.
+        most_have_a_part = (squared > FAIR_PART * total[:, None] / count).mean(axis=1) > 0.5
+        return self.weights**2 / local, np.where(most_have_a_part, count, carriers)
 
 
 class Bins:

@@ -126,6 +126,13 @@ class Selection:
             self.admit([term])
         return self.list_price(term) * self.known[term][1]
 
+    def price_of_staying(self, term: Term, carriers: float) -> float:
+        """It goes by the rows that carry what the term adds to the others."""
+        if carriers > self.fewest and self.groups is None:
+            return self.list_price(term)
+        is_level = len(term) == 1 and SHAPE[term[0].shape].family == "flag"
+        return self.price(term) * (1e6 if carriers < self.fewest / 4 and not is_level else 1)
+
     def wanted(self, factor: Factor) -> int:
         """The direction that `MONOTONE` names for its column."""
         column = self.table.columns[factor.column]
@@ -217,9 +224,7 @@ class Selection:
         while self.terms:
             self.settle(fit := self.fit(self.terms))
             worth, carriers = fit.worth(self.constant, self.noise, self.groups)
-            prices = np.array([*map(self.price, self.terms)])
-            is_level = [len(term) == 1 and SHAPE[term[0].shape].family == "flag" for term in self.terms]
-            prices *= np.where((carriers < self.fewest / 4) & ~np.array(is_level), 1e6, 1)
+            prices = np.array([*map(self.price_of_staying, self.terms, carriers)])
             if MONOTONE:
                 worth = np.where(fit.weights * [*map(self.sign, self.terms)] >= 0, worth, -1e12)
             sizes = np.array([self.price_and_size(term)[1] for term in self.terms])
