@@ -11,7 +11,7 @@ from .fits import Fit
 from .settings import MAX_FACTORS, SHAPES
 from .terms import Factor, Term
 
-SHORTLIST = 40
+SHORTLIST = 12  # of single factors, and again of products
 MOST_PARENTS = 120
 BATCH = 32  # factors that are held in double precision at once
 

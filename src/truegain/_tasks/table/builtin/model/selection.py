@@ -160,7 +160,7 @@ class Selection:
     def grow(self, plain: bool = False) -> None:
         """Somewhat past the limit and the price, since some terms pay only beside others."""
         fit, misses, offered = self.fit(self.terms), 0, set(self.terms)
-        while len(self.terms) < self.limit * 1.25 + 2 and misses < 3:
+        while len(self.terms) < self.limit * 1.25 + 2 and misses < 2:
             if not (shortlist := [term for term in self.screen.shortlist(fit, plain) if term not in offered]):
                 break
             offered.add(term := self.best_of(shortlist, fit)[0])
