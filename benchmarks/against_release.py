@@ -21,6 +21,7 @@ from truegain._tasks.table import formula
 
 RELEASE = "d9879f4"
 ROOT = Path(__file__).resolve().parents[1]
+LARGE = {"diamonds": "price", "ames": "Sale_Price"}
 
 
 def searched(source, train, test, target):
@@ -44,7 +45,7 @@ def searched(source, train, test, target):
 
 
 def splits(data, seeds):
-    for name, table, target in [*tables.public(data), ("ames", pd.read_csv(data / "tabular/ames.csv"), "Sale_Price")]:
+    for name, table, target in tables.public(data, LARGE | tables.PUBLIC):
         for seed in range(seeds):
             yield name, (*train_test_split(table, test_size=0.3, random_state=seed), target)
 
@@ -62,7 +63,13 @@ def show(results):
         .unstack()
     )
     print(means.round(3).to_string())
-    for name, rows in (("Without ames", means.drop("ames")), ("All", means)):
+    for name, left_out in (
+        ("The small five", [*LARGE]),
+        ("And diamonds", "ames"),
+        ("And ames", "diamonds"),
+        ("All", []),
+    ):
+        rows = means.drop(left_out)
         totals = {each: rows[each, "now"].sum() / rows[each, RELEASE].sum() for each in ("seconds", "size")}
         error = np.exp(np.log(rows["rmse", "now"] / rows["rmse", RELEASE]).mean())
         print(
@@ -79,7 +86,7 @@ if __name__ == "__main__":
         subprocess.run([sys.executable, "-m", "compileall", "-q", *sources.values()], check=True)
         jobs = [
             (name, version, split)
-            for name, split in splits(Path(sys.argv[1]), int((*sys.argv, 2)[2]))
+            for name, split in splits(Path(sys.argv[1]), int((*sys.argv, 4)[2]))
             for version in sources
         ]
         results = []

@@ -15,7 +15,8 @@ import truegain
 from exports import assert_agrees, exported, finished
 from kit import cli_json, refusal, regressor, save, table, write
 from tabular import SIZE, printing, shops
-from truegain._tasks.table import formula
+from truegain._sandbox import Limits
+from truegain._tasks.table import fitting, formula
 from truegain._tasks.table.fidelity import arrays
 from truegain._tasks.table.spelling import Spelling
 
@@ -110,6 +111,13 @@ def test_intervals_cover_and_widen_where_the_error_does():
     assert inside[new.c > 1].mean() > 0.83
     assert width[new.c > 1].mean() > 5 * width[new.c < -1].mean()
     assert "between 0 and 1" in refusal("predict", "run", "data.csv", "--interval", "90")
+
+
+def test_a_lost_forest_is_an_outage_and_no_fault_of_the_winners(monkeypatch):
+    with monkeypatch.context() as patched, pytest.raises(truegain.Outage, match="prediction intervals timed out"):
+        patched.setattr(fitting, "FOREST_LIMITS", Limits(seconds=0))
+        truegain.search(save(table()), target="y", budget=0, out="run")
+    assert truegain.search("data.csv", target="y", budget=0, out="run").result["finished"]
 
 
 def test_the_card_of_any_formula_reads_as_a_rate_table():

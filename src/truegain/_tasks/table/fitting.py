@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from truegain._errors import Outage
 from truegain._options import Json
 from truegain._sandbox import CandidateFault, Guest, Limits, Sandbox
 from truegain._tasks.table.classes import as_given
@@ -118,8 +119,11 @@ class Workshop:
 
         The sandbox has scikit-learn ready, which would take this process a second to import.
         """
-        with self.sandbox.spawn(DRIVER, "", FOREST_LIMITS) as guest:
-            return list(guest.call("forest", settings=settings, X=X, y=y, asked=asked))
+        try:
+            with self.sandbox.spawn(DRIVER, "", FOREST_LIMITS) as guest:
+                return list(guest.call("forest", settings=settings, X=X, y=y, asked=asked))
+        except CandidateFault as fault:
+            raise Outage(f"The forest behind the prediction intervals {fault.how}.") from None
 
     def _compile(self, source: str, guest: Guest) -> None:
         """Folds share the bytecode. It is made before the candidate runs or sees a row, so it can carry nothing."""
