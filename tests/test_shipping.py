@@ -1,5 +1,6 @@
 """The fitted winner: predictions, intervals, its card, and its formula in Python and SQL."""
 
+import re
 import runpy
 import sqlite3
 from pathlib import Path
@@ -148,7 +149,23 @@ def test_the_card_of_any_formula_reads_as_a_rate_table():
 
 
 def test_the_card_names_the_whole_steep_stretch_and_the_columns_that_play_no_part():
-    with_winner(printing("y = max(age, 45)"), table(300).assign(age=lambda rows: rows.index % 50 + 20))
+    with_winner(
+        printing("y = age + 3*max(age, 45) + min(a, 0)"), table(300).assign(age=lambda rows: rows.index % 50 + 20)
+    )
     card = Path("run/card.md").read_text()
     assert "It is steepest from 45 to 68." in card
-    assert "It does not use a, b or c." in card
+    assert "to 0 in a adds about" in card
+    assert "Elsewhere it is about level." in card
+    assert "It does not use b or c." in card
+    assert "jump" not in card
+    assert "max(a, b) is" in card
+    assert "fillna" not in card
+
+
+def test_a_weekdays_effect_is_taken_at_the_rows_own_dates():
+    days = pd.date_range("2024-01-01", periods=300)
+    source = printing('y = (weekday(day) == "Sat")*(10 + 0.01*(day - date("2024-05-30")))')
+    with_winner(source, table(300).assign(day=days))
+    card = Path("run/card.md").read_text()
+    assert re.search("weekday of day “Sat” adds about (10|9[.][89]), against “Mon”", card)
+    assert "| weekday of day | Sat |" in card

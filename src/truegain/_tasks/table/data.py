@@ -73,8 +73,8 @@ class Layout:
         return read_tables([path], categories + [self.target] * bool(self.labels), {**self.units}, rules=self.rules)
 
     def features(self, table: pd.DataFrame) -> pd.DataFrame:
-        if len(lacking := [name for name in self.types if not matches(name, table)]) > 1:
-            raise BadInput(f"The table lacks {len(lacking):,} features: {', '.join(map(repr, lacking[:10]))}.")
+        if lacking := [name for name in self.types if not matches(name, table)]:
+            raise BadInput(f"The table lacks {counted(len(lacking), 'feature')}: {', '.join(map(repr, lacking[:10]))}.")
         cells = {name: _cells(table[column(table, name, "feature")], kind) for name, kind in self.types.items()}
         return pd.DataFrame(cells).reset_index(drop=True)
 

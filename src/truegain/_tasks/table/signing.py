@@ -13,7 +13,7 @@ from truegain._drawing import Table as Section
 from truegain._errors import BadInput
 from truegain._options import Json
 from truegain._tasks.table import errors, formula
-from truegain._tasks.table.card.card import NOTATION, Card
+from truegain._tasks.table.card.card import Card
 from truegain._tasks.table.card.wording import figure
 from truegain._tasks.table.data import Rows
 from truegain._tasks.table.files import CARD, CURVES, FOLD_MODELS, TABLES
@@ -102,14 +102,14 @@ def _plain(text: str) -> str:
 
 
 def _markdown(target: str, sections: list[Section]) -> str:
-    lines = [f"# The model of {_plain(target)}", "", f"It is fitted on all labelled rows. {_plain(NOTATION)}"]
+    lines = [f"# The model of {_plain(target)}", "", "It is fitted on all labelled rows."]
     for each in sections:
         cells = [list(each.rows), ["---"] * each.rows.shape[1], *each.rows.itertuples(index=False)]
         lines += [
             "",
             f"## {_plain(each.title)}",
             "",
-            *[_plain(each.caption.removesuffix(NOTATION)), ""] * bool(each.caption),
+            *[_plain(each.caption), ""] * bool(each.caption),
         ]
         lines += ["| " + " | ".join(_plain(str(cell)) for cell in row) + " |" for row in cells]
     return "\n".join(lines) + "\n"

@@ -11,23 +11,19 @@ import pandas as pd
 from truegain._drawing import Table
 from truegain._options import Json
 from truegain._tasks.table.card.points import EMPTY, Points, points_of, shown
-from truegain._tasks.table.card.structure import Columns, Structure, Subject, along, subjects_in
-from truegain._tasks.table.card.wording import does, entry, figure, sentence
+from truegain._tasks.table.card.structure import Columns, Structure, Subject, along, subjects_in, with_values
+from truegain._tasks.table.card.wording import does, entry, figure, notation, sentence
 from truegain._tasks.table.data import Layout
 from truegain._tasks.table.fidelity import arrays
 from truegain._tasks.table.formula import Formula, Node, compute
+from truegain._tasks.table.functions import FUNCTIONS
 from truegain._tasks.table.spelling import ZERO, Spelling, as_date
 from truegain._text import counted, listed
 
 SAMPLE_ROWS, SWEPT_ROWS, MOST_NEIGHBOURS = 1_000, 100, 1_000
 CURVE_POINTS, BARS = 60, 20
+SUDDEN = 2  # times as steep as on either side
 MOST_UNUSED = 10  # columns that are named
-NOTATION = (
-    "In a rule, a condition in brackets is 1 if it holds and 0 if not. clip(x, a, b) is x, kept between a and b. "
-    "min(a, b) is the smaller of the two, and max(a, b) the larger. "
-    "fillna(x, a) is x, or a if x is empty. isna(x) is 1 if x is empty. log is the natural logarithm, "
-    "log1p(x) is log(1 + x), exp(x) is e^x, abs(x) is x without its sign, and ^ is a power."
-)
 
 
 class _Readable(Spelling):
@@ -83,9 +79,10 @@ class Card:
             for each in self.effects
         ]
         caption = (
-            "The strongest first. Its share is of all the movement that the columns cause. Each sentence is an "
-            "average over the rows, and includes the interactions, which the tables below keep apart. "
-            "To see how stable it is, the model was built again on several parts of the rows, called folds."
+            "The strongest column is first. A share is its part of all the movement in the predictions. "
+            + "Each sentence is an average over the rows, and includes the interactions, which the tables keep apart. "
+            * bool(self.structure.interactions)
+            + "To see how stable an effect is, the model was built again on several parts of the rows, called folds."
         )
         caption = " ".join(filter(None, [self._odds(), caption, self._largest_jump(), self._unused()]))
         columns = ["column", "share", "what it does", "how stable"]
@@ -98,7 +95,7 @@ class Card:
             yield Table(
                 "interactions",
                 "Interactions",
-                f"Each depends on several columns at once. {NOTATION}",
+                "Each depends on several columns at once.",
                 self._of_interactions(interactions),
             )
 
@@ -126,15 +123,17 @@ class Card:
     def _effect(self, subject: Subject) -> Effect:
         name, terms = subject.column, self.structure.involving(subject)
         points = points_of(subject, self.features[name], self.layout.types[name], terms)
-        own = along(self.structure.own(subject), {name: points.values[:1]}, name, points.values)[0]
-        moved = compute(terms, self.rows) - compute(terms, {**self.rows, name: np.roll(self.rows[name], 1)})
+        own = along(self.structure.own(subject), {name: points.values[:1]}, subject, points.values)[0]
+        moved = compute(terms, self.rows) - with_values(terms, self.rows, subject, np.roll(self.rows[name], 1))
         importance = float(np.abs(np.nan_to_num(moved, posinf=0, neginf=0)).mean())
         return Effect(subject, points, own, self._mean(self.structure, subject, points.values), importance)
 
-    def _mean(self, structure: Structure, subject: Subject, values: np.ndarray) -> np.ndarray:
+    def _swept(self, structure: Structure, subject: Subject, values: np.ndarray) -> np.ndarray:
         few = {name: cells[:SWEPT_ROWS] for name, cells in self.rows.items()}
-        swept = along(structure.involving(subject), few, subject.column, values)
-        return np.asarray(np.ma.masked_invalid(swept).mean(axis=0).filled(np.nan))
+        return along(structure.involving(subject), few, subject, values)
+
+    def _mean(self, structure: Structure, subject: Subject, values: np.ndarray) -> np.ndarray:
+        return np.asarray(np.ma.masked_invalid(self._swept(structure, subject, values)).mean(axis=0).filled(np.nan))
 
     def _at(self, node: Node, row: Columns) -> float:
         return float(compute(node, row)[0])
@@ -169,31 +168,32 @@ class Card:
         )
 
     def _largest_jump(self) -> str:
-        """Between two values of a column that stand next to each other in the data."""
-        jumps, few = [], {name: cells[:SWEPT_ROWS] for name, cells in self.rows.items()}
-        for name in {
-            each.subject.column for each in self.effects if not each.subject.part and each.points.values.dtype != object
-        }:
-            values = np.unique(self.features[name].dropna())
-            values = (
-                values[np.unique(np.linspace(0, len(values) - 1, MOST_NEIGHBOURS).astype(int))]
-                if len(values)
-                else values
-            )
-            if len(values) > 2:
-                steps = np.nan_to_num(
-                    np.diff(along(self.structure.involving(Subject(name)), few, name, values)), posinf=0, neginf=0
-                )
-                row, place = np.unravel_index(np.abs(steps).argmax(), steps.shape)
-                jumps.append((abs(steps[row, place]), name, steps[row, place], values[place], values[place + 1]))
-        if not jumps or not max(jumps)[0]:
+        if not (jumps := [jump for effect in self.effects for jump in self._jumps(effect)]):
             return ""
         _, name, step, start, end = max(jumps)
         spell = as_date if self.layout.types[name] == "date" else shown
         return (
             f"The largest jump between neighbouring values is in {name}: "
-            f"going from {spell(start)} to {spell(end)} {does(float(step), self.structure.link)} in some rows."
+            f"going from {spell(start)} to {spell(end)} {does(step, self.structure.link)} in some rows."
         )
+
+    def _jumps(self, effect: Effect) -> Iterator[tuple[float, str, float, float, float]]:
+        """The largest step between two neighbours in the data that is far steeper than the steps beside it."""
+        subject, name = effect.subject, effect.subject.column
+        has_parts = any(each.column == name and each.part for each in self.structure.subjects)
+        if (
+            has_parts
+            or effect.points.values.dtype == object
+            or len(values := self.features[name].dropna().unique()) < 3
+        ):
+            return
+        values = np.sort(values)[np.unique(np.linspace(0, len(values) - 1, MOST_NEIGHBOURS).astype(int))]
+        steps = np.nan_to_num(np.diff(self._swept(self.structure, subject, values)), posinf=0, neginf=0)
+        slopes = np.pad(np.abs(steps) / np.diff(values), [(0, 0), (1, 1)], "reflect")
+        sizes = np.abs(steps) * (slopes[:, 1:-1] > SUDDEN * np.maximum(slopes[:, :-2], slopes[:, 2:]))
+        row, place = np.unravel_index(sizes.argmax(), sizes.shape)
+        if sizes[row, place] > 1e-9:
+            yield sizes[row, place], name, float(steps[row, place]), values[place], values[place + 1]
 
     def _odds(self) -> str:
         if self.structure.link != "odds":
@@ -237,7 +237,7 @@ class Card:
             f" A result outside {shown(bounds[0])} to {shown(bounds[1])} is moved to the nearer end." if bounds else ""
         )
         said += f" That is for one unit of {self.layout.exposure}." if self.layout.exposure else ""
-        return f"{said} The table does this for one real row."
+        return f"{said} The table does this for one real row. {notation(self.formula.parts[self.label])}".strip()
 
     def _example(self) -> pd.DataFrame:
         """The first of the rows that the most interactions move, since those are the hard part."""
@@ -247,7 +247,7 @@ class Card:
         for effect in self.effects:
             own, name = self.structure.own(effect.subject), effect.subject.column
             amount = self._at(own, row) - effect.own[effect.points.typical]
-            steps.append((effect.subject.title, self._cell(name, row[name][0]), amount))
+            steps.append((effect.subject.title, self._cell(effect.subject, row[name][0]), amount))
         steps += [
             (f"interaction {n}", "", self._at(node, row)) for n, node in enumerate(self.structure.interactions, 1)
         ]
@@ -271,10 +271,14 @@ class Card:
             [*lines, (last[0], "", "", figure(last[1], 5))], columns=["step", "this row has", "effect", "so far"]
         )
 
-    def _cell(self, name: str, value: object) -> str:
+    def _cell(self, subject: Subject, value: object) -> str:
         if not isinstance(value, float):
             return str(value)[:80]
-        return EMPTY if math.isnan(value) else as_date(value) if self.layout.types[name] == "date" else shown(value)
+        if math.isnan(value):
+            return EMPTY
+        if subject.part in ("weekday", "month"):
+            return str(FUNCTIONS[subject.part].compute(np.array([value]))[0])
+        return as_date(value) if self.layout.types[subject.column] == "date" else shown(value)
 
     def _rates(self, effect: Effect, place: int) -> Table:
         points, link = effect.points, self.structure.link
@@ -285,8 +289,7 @@ class Card:
             rule = _Readable().of(self.structure.own(effect.subject)).removeprefix("0 ")
             rule += f" {'-' if typical > 0 else '+'} {abs(typical):.5g}" if typical else ""
             caption = (
-                "For other values, read between the lines, or use the exact rule: "
-                f"{rule if link == 'sum' else f'exp({rule})'}"
+                f"For other values, interpolate, or use the exact rule: {rule if link == 'sum' else f'exp({rule})'}"
             )
         return Table(f"rates-{place}", effect.subject.title, caption, rates)
 

@@ -12,6 +12,7 @@ from truegain._tasks.table.spelling import holds_columns, summands, summed
 
 Link = Literal["sum", "product", "odds"]
 Columns = Mapping[str, np.ndarray]
+_MOVED = Node("column", "\0")  # a name that no table has
 
 
 class Subject(NamedTuple):
@@ -65,23 +66,36 @@ class Structure:
     def involving(self, subject: Subject) -> Node:
         return summed([term for term in self.terms if subject in subjects_in(term[1])])
 
-    def on_column(self, column: str) -> Node:
-        return summed([term for term in self.terms if any(each.column == column for each in subjects_in(term[1]))])
+
+def _subject_of(node: Node) -> Subject | None:
+    if node.kind == "call" and node.value in (*OF_A_DATE, "has"):
+        return Subject(node.parts[0].value, "words" if node.value == "has" else node.value)
+    return Subject(node.value) if node.kind == "column" else None
 
 
 def subjects_in(node: Node) -> Iterator[Subject]:
-    if node.kind == "call" and node.value in (*OF_A_DATE, "has"):
-        yield Subject(node.parts[0].value, "words" if node.value == "has" else node.value)
-    elif node.kind == "column":
-        yield Subject(node.value)
+    if subject := _subject_of(node):
+        yield subject
     else:
         for part in node.parts:
             yield from subjects_in(part)
 
 
-def along(node: Node, rows: Columns, column: str, values: np.ndarray) -> np.ndarray:
-    """By row and then by value, as the column takes each value and the rest of the row stays."""
-    count = len(rows[column])
-    used = {each.column for each in subjects_in(node)} - {column}
-    grid = {name: np.repeat(rows[name], len(values)) for name in used} | {column: np.tile(values, count)}
-    return compute(node, grid).reshape(count, len(values))
+def with_values(node: Node, rows: Columns, subject: Subject, values: np.ndarray) -> np.ndarray:
+    """The subject alone takes these, one for each row. So a date's weekday can change while its trend stays."""
+
+    def redirected(node: Node) -> Node:
+        if not (found := _subject_of(node)):
+            return node._replace(parts=tuple(map(redirected, node.parts)))
+        if found != subject:
+            return node
+        return node._replace(parts=(_MOVED, *node.parts[1:])) if subject.part else _MOVED
+
+    return compute(redirected(node), {**rows, _MOVED.value: values})
+
+
+def along(node: Node, rows: Columns, subject: Subject, values: np.ndarray) -> np.ndarray:
+    """By row and then by value, as the subject takes each value and the rest of the row stays."""
+    count = len(rows[subject.column])
+    grid = {name: np.repeat(rows[name], len(values)) for name in {each.column for each in subjects_in(node)}}
+    return with_values(node, grid, subject, np.tile(values, count)).reshape(count, len(values))

@@ -6,10 +6,36 @@ import numpy as np
 
 from truegain._tasks.table.card.points import Points, shown
 from truegain._tasks.table.card.structure import Link, Subject
+from truegain._tasks.table.formula import Node, walk
 from truegain._text import listed
 
 STRAIGHT = 0.03  # the share of an effect's variance that a straight line may miss
 AS_STEEP = 0.95
+_MEANINGS = {
+    "comparison": "a condition in brackets is 1 if it holds and 0 if not",
+    "min": "min(a, b) is the smaller of the two",
+    "max": "max(a, b) is the larger of the two",
+    "clip": "clip(x, a, b) is x, kept between a and b",
+    "fillna": "fillna(x, a) is x, or a if x is empty",
+    "isna": "isna(x) is 1 if x is empty",
+    "abs": "abs(x) is x without its sign",
+    "log": "log is the natural logarithm",
+    "log1p": "log1p(x) is the natural logarithm of 1 + x",
+    "exp": "exp(x) is e^x",
+    "sin": "sin takes radians",
+    "cos": "cos takes radians",
+    "tanh": "tanh(x) rises smoothly from -1 to 1",
+    "has": "has(text, word) is 1 if the word is in the text",
+    "date": "a date counts as its days since 1970",
+}
+
+
+def notation(formula: Node) -> str:
+    """Of only what it uses."""
+    kinds = {node.value if node.kind == "call" else node.kind for node in walk(formula)}
+    kinds |= {"comparison"} if "in" in kinds else set()
+    meanings = [meaning for kind, meaning in _MEANINGS.items() if kind in kinds]
+    return f"In the rules below, {'; '.join(meanings)}." if meanings else ""
 
 
 def figure(value: float, digits: int = 3) -> str:
@@ -58,16 +84,20 @@ def sentence(subject: Subject, points: Points, effects: np.ndarray, link: Link, 
     if len(x) > 2 and np.var(y - constant - slope * (x - x.mean())) <= STRAIGHT * np.var(y):
         step, unit = _step(np.ptp(x), is_date=is_date, is_whole=not (x % 1).any())
         return f"{unit.format(subject.title)} {does(slope * step, link)}."
-    start, end = sorted((low, high))
-    change = (
-        f"Going from {points.labels[start]} to {points.labels[end]} in {subject.title} "
-        f"{does(effects[end] - effects[start], link)}."
-    )
-    steps = np.diff(y)
+
+    def going(start: int, end: int) -> str:
+        change = does(effects[end] - effects[start], link)
+        return f"Going from {points.labels[start]} to {points.labels[end]} in {subject.title} {change}."
+
+    whole, steps = going(min(low, high), max(low, high)), np.diff(y)
+    if len(x) == 2:
+        return whole
     if min(steps.max(), -steps.min()) > 0.2 * np.ptp(y):
-        return f"{change} The effect goes both up and down."
-    first, last = (points.labels[known[place]] for place in _steepest(np.abs(steps / np.diff(x))))
-    return change + f" It is steepest from {first} to {last}." * (len(x) > 2)
+        return f"{whole} The effect goes both up and down."
+    first, last = (known[place] for place in _steepest(np.abs(steps / np.diff(x))))
+    if abs(effects[last] - effects[first]) > AS_STEEP * np.ptp(y):
+        return f"{going(first, last)} Elsewhere it is about level."
+    return f"{whole} It is steepest from {points.labels[first]} to {points.labels[last]}."
 
 
 def _steepest(slopes: np.ndarray) -> tuple[int, int]:
