@@ -14,7 +14,7 @@ import pytest
 
 from kit import start, write
 from truegain import BadInput
-from truegain._sandbox import Limits, Sandbox, scratch_folder
+from truegain._sandbox import Limits, Sandbox, scratch_folder, system
 
 SLOW_STUDY = """
     budget = 1
@@ -90,6 +90,15 @@ def test_it_starts_nothing_until_used_and_cleans_up_when_collected(driver):
     gc.collect()
     assert not started_since(before)
     assert not folder.parent.exists()
+
+
+@pytest.mark.skipif(not system.CAN_FORK, reason="needs a fork server")
+@pytest.mark.parametrize("cores", [1, 2])
+def test_guests_get_ready_ahead_only_where_another_core_could_do_it(monkeypatch, cores):
+    monkeypatch.setattr(system, "cores", lambda: cores)
+    text = "done = []\ndef get_ready():\n    done.append(1)\ndef is_ready():\n    return bool(done)\n"
+    with Sandbox() as sandbox, sandbox.spawn(Path(write("driver.py", text)), "", Limits()) as guest:
+        assert guest.call("is_ready") == (cores > 1)
 
 
 def test_one_keeper_serves_all_its_folders():

@@ -23,6 +23,7 @@ DASHES = ("-", "--", "-.", ":")
 BLUE, RED, GREEN = COLOURS[:3]
 GREY, LIGHT = "#6b6b6b", "#bbbbbb"
 WIDTH = 4.6  # inches, which is as wide as a phone
+DPI = {"svg": 72, "png": 200}
 _CJK = re.compile(r"CJK|Nanum|Malgun|Gothic|PingFang|YaHei|WenQuanYi|Arial Unicode")
 _drawing = threading.Lock()  # Matplotlib's settings are global
 
@@ -46,6 +47,7 @@ class Figure:
 
     def saved(self, kind: str) -> bytes:
         import matplotlib.figure
+        from matplotlib.backend_bases import get_registered_canvas_class
 
         settings: Any = {
             "text.parse_math": False,
@@ -59,10 +61,14 @@ class Figure:
             "legend.frameon": False,
         }
         with _drawing, matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore"):
-            figure = matplotlib.figure.Figure((WIDTH, self.height), layout="constrained")
+            figure: Any = matplotlib.figure.Figure((WIDTH, self.height), DPI[kind], layout="constrained")
+            get_registered_canvas_class(kind)(figure)
             self.draw(figure.subplots(*self.panels))
+            # Left to `savefig`, the layout would cost a whole drawing more.
+            figure.get_layout_engine().execute(figure)
+            figure.set_layout_engine(None)
             file = io.BytesIO()
-            figure.savefig(file, format=kind, dpi=200, metadata=_NO_METADATA if kind == "svg" else None)
+            figure.savefig(file, format=kind, dpi=DPI[kind], metadata=_NO_METADATA if kind == "svg" else None)
         return file.getvalue()
 
 

@@ -16,6 +16,7 @@ Any other number is a measure, such as tokens, and any other text a way to slice
 """
 
 import io
+from functools import lru_cache
 from typing import TypeAlias
 
 import pandas as pd
@@ -45,6 +46,11 @@ def packed(items: pd.DataFrame) -> bytes:
 
 
 def unpacked(content: bytes) -> Items:
+    return _unpacked(content).copy()
+
+
+@lru_cache(maxsize=8)  # the checks and the report ask for the same few again and again
+def _unpacked(content: bytes) -> Items:
     """Threads would cost these small tables more than they save."""
     return ParquetFile(io.BytesIO(content)).read(use_threads=False).to_pandas(use_threads=False).set_index("id")
 

@@ -20,11 +20,13 @@ SPARES = 5  # at most, and one more with each guest that is taken
 class ForkServer:
     def __init__(self, driver: Path) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._most_spares = SPARES if system.cores() > 1 else 0  # one core has no idle time to prepare them in
         orders = {
             "driver": str(driver),
             "libraries": system.libraries(),
             "readable": system.readable() if system.confined() else None,
             "control": theirs.fileno(),
+            "ahead": self._most_spares > 0,
         }
         with theirs:
             self._program = Supervised(
@@ -44,7 +46,7 @@ class ForkServer:
         """One that has met no candidate. The next few are forked meanwhile, so that none need be waited for."""
         with self._lock:
             spares = self._spares[memory_mb]
-            spares.extend(ForkedGuest(self, memory_mb) for _ in range(min(SPARES + 1 - len(spares), 2)))
+            spares.extend(ForkedGuest(self, memory_mb) for _ in range(min(self._most_spares + 1 - len(spares), 2)))
             return spares.popleft()
 
     def fork(self, memory_mb: int, ends: list[socket.socket]) -> None:

@@ -30,7 +30,7 @@ class Sandbox:
     """
 
     def __init__(self, workers: int | None = None) -> None:
-        self.workers = min(_cores(), MAX_WORKERS) if workers is None else workers
+        self.workers = min(system.cores(), MAX_WORKERS) if workers is None else workers
         if not 1 <= self.workers <= MAX_WORKERS:
             raise BadInput(f"The number of workers must be from 1 to {MAX_WORKERS}.")
         self._running = Running()
@@ -160,7 +160,3 @@ def _release(owned: ExitStack, owner: int) -> None:
     # A fork of the host inherits the sandbox, and must not end what the host still uses.
     if os.getpid() == owner:
         owned.close()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

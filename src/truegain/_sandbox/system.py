@@ -53,6 +53,10 @@ def confinement() -> str:
     return "landlock+seccomp" if confined() else "time limit only"
 
 
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def python(module: str, *arguments: str, site: bool = True) -> list[str]:
     """The command that runs a module of `inside` without importing the rest of truegain."""
     start = f"import sys; sys.path.append(sys.argv.pop()); from inside.{module} import main; main()"

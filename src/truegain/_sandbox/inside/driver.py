@@ -120,12 +120,15 @@ class Driver:
         if hasattr(self._module, "warm_up"):
             self._module.warm_up()
 
+    def get_ready(self) -> None:
+        """A guest that is forked ahead copies its pages while it waits, and keeps no candidate waiting for that."""
+        if hasattr(self._module, "get_ready"):
+            self._module.get_ready()
+
     def serve(self, messages: socket.socket) -> NoReturn:
         self._host._socket = messages
         self._host._loaded.clear()
         faulthandler.enable(2, all_threads=False)
-        # Most guests are forked ahead. One that copies its pages while it waits keeps no candidate waiting for that.
-        getattr(self._module, "get_ready", lambda: None)()
         pid = os.getpid()
         reply = serialisation.pack("ready")
         while os.getpid() == pid:  # A fork of the candidate's must not answer too.

@@ -36,6 +36,7 @@ class Server:
     def __init__(self, orders: Json) -> None:
         self._driver = Driver(orders["driver"], orders["libraries"])
         self._driver.warm_up()
+        self._is_ahead = orders["ahead"]
         self._confinement = None
         if orders["readable"]:
             from .confine import Confinement
@@ -103,6 +104,8 @@ class Server:
             watch.set_limits(child.data_kb)
             if self._confinement:
                 self._confinement.apply_seccomp()
+            if self._is_ahead:
+                self._driver.get_ready()
             self._driver.serve(socket.socket(fileno=3))
         except BaseException:
             traceback.print_exc()
