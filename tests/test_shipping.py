@@ -14,7 +14,7 @@ import sqlglot
 
 import truegain
 from exports import assert_agrees, exported, finished
-from kit import cli_json, refusal, regressor, save, table, write
+from kit import cli, cli_json, refusal, regressor, save, table, write
 from tabular import SIZE, printing, shops
 from truegain._sandbox import Limits
 from truegain._tasks.table import fitting, formula
@@ -112,6 +112,15 @@ def test_intervals_cover_and_widen_where_the_error_does():
     assert inside[new.c > 1].mean() > 0.83
     assert width[new.c > 1].mean() > 5 * width[new.c < -1].mean()
     assert "between 0 and 1" in refusal("predict", "run", "data.csv", "--interval", "90")
+
+
+@pytest.mark.parametrize("later_noise", [1, 3])
+def test_intervals_warn_where_they_held_too_few_of_the_held_out_rows(caplog, later_noise):
+    noise = np.random.default_rng(1).normal(size=600) * np.where(np.arange(600) < 480, 1, later_noise)
+    frame = table(600).assign(day=range(600), y=lambda rows: rows.a + noise)
+    truegain.search(save(frame), target="y", time="day", budget=0, out="run")
+    said = cli("predict", "run", "data.csv", "--interval", "0.9").stderr + caplog.text
+    assert ("of the 120 held-out rows" in said) == (later_noise > 1)
 
 
 def test_a_lost_forest_is_an_outage_and_no_fault_of_the_winners(monkeypatch):

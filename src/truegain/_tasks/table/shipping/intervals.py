@@ -4,6 +4,7 @@ A forest learns how large the error is for rows like this one. Each error is mea
 trees which never saw its row expect, and the quantiles of those ratios make the interval.
 """
 
+import logging
 import math
 
 import numpy as np
@@ -16,6 +17,7 @@ from truegain._tasks.table.fitting import Workshop
 FOREST = {"n_estimators": 60, "max_features": 0.6, "random_state": 0}
 MOST_LEAVES = 40  # of a tree, so that each size is the mean of many errors
 MOST_COLUMNS = 30
+CLEAR, SHORTFALL = 3.5, 0.05  # in standard errors and in rows covered: a warning takes both
 
 
 class Intervals:
@@ -42,6 +44,17 @@ class Intervals:
         ratios = np.sort(self._errors / out_of_bag)
         low, high = (predictions + sizes * ratios[place] for place in (beyond - 1, -beyond))
         return {"low": np.minimum(np.maximum(low, self._least), predictions), "high": np.maximum(high, predictions)}
+
+    def warn_if_narrow(self, held: Rows, predictions: np.ndarray, share: float) -> None:
+        ends = self.around(held.features, predictions, share)
+        inside = int(((ends["low"] <= held.target) & (held.target <= ends["high"])).sum())
+        # The ends are estimates too, so a sound interval's coverage varies more than a binomial.
+        error = math.sqrt(share * (1 - share) * (1 / len(held) + 1 / len(self._errors)))
+        if share - inside / len(held) > max(CLEAR * error, SHORTFALL):
+            logging.getLogger("truegain").warning(
+                f"Intervals like these held only {inside:,} of the {len(held):,} held-out rows. "
+                "Errors may be larger in new rows than in old ones, so expect these to be too narrow."
+            )
 
     def _expected_sizes(self, asked: np.ndarray) -> list[np.ndarray]:
         """Of the known errors, and of those in these rows."""

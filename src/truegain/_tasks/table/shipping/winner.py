@@ -89,8 +89,11 @@ class FittedWinner:
             chances = pd.DataFrame(values, columns=[f"probability_{label}" for label in layout.labels])
             likeliest = pd.Series(np.array(as_values(layout.labels))[values.argmax(axis=1)], name="prediction")
             return pd.concat([likeliest.mask(chances.isna().any(axis=1)), chances], axis=1)
-        ends = intervals.around(features, values, share) if intervals and share is not None else {}
-        return pd.DataFrame({"prediction": values, **ends})
+        if intervals is None or share is None:
+            return pd.DataFrame({"prediction": values})
+        if (tested := self.held_out_predictions) is not None:
+            intervals.warn_if_narrow(self.table.sides(0, self.finished.seed)[1], tested, share)
+        return pd.DataFrame({"prediction": values, **intervals.around(features, values, share)})
 
     def estimator(self) -> object:
         from truegain._tasks.table.shipping.estimator import fitted_estimator  # scikit-learn takes a second to import
