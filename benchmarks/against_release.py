@@ -63,12 +63,7 @@ def show(results):
         .unstack()
     )
     print(means.round(3).to_string())
-    for name, left_out in (
-        ("The small five", [*LARGE]),
-        ("And diamonds", "ames"),
-        ("And ames", "diamonds"),
-        ("All", []),
-    ):
+    for name, left_out in (("The small five", [*LARGE]), ("All", [])):
         rows = means.drop(left_out)
         totals = {each: rows[each, "now"].sum() / rows[each, RELEASE].sum() for each in ("seconds", "size")}
         error = np.exp(np.log(rows["rmse", "now"] / rows["rmse", RELEASE]).mean())
