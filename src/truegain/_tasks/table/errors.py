@@ -10,6 +10,7 @@ from truegain._options import Json
 from truegain._tasks.table.card.wording import figure
 from truegain._tasks.table.data import Rows, is_free_text
 from truegain._tasks.table.metrics import SCORINGS
+from truegain._tasks.table.shipping.intervals import holds
 
 WORST_ROWS, MOST_SEGMENTS, MOST_LEVELS, MOST_CLASSES = 10, 3, 8, 12
 THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -38,7 +39,7 @@ def of_numbers(held: Rows, predictions: np.ndarray, searched: Rows, ends: Json) 
     ]
     caption = "On the held-out rows, by the fit that was tested."
     if ends:
-        inside = (ends["low"] <= held.target) & (held.target <= ends["high"])
+        inside = holds(ends, held.target)
         top = predictions >= np.quantile(predictions, 0.8)
         caption += (
             f" The 90% intervals of `predict --interval 0.9` hold {inside.mean():.0%} of these rows, and "

@@ -20,6 +20,10 @@ MOST_COLUMNS = 30
 CLEAR, SHORTFALL = 3.5, 0.05  # in standard errors and in rows covered: a warning takes both
 
 
+def holds(ends: dict[str, np.ndarray], target: np.ndarray) -> np.ndarray:
+    return (ends["low"] <= target) & (target <= ends["high"])
+
+
 class Intervals:
     def __init__(self, rows: Rows, predictions: np.ndarray, workshop: Workshop) -> None:
         self._workshop, self._errors = workshop, rows.target - predictions
@@ -45,9 +49,12 @@ class Intervals:
         low, high = (predictions + sizes * ratios[place] for place in (beyond - 1, -beyond))
         return {"low": np.minimum(np.maximum(low, self._least), predictions), "high": np.maximum(high, predictions)}
 
-    def warn_if_narrow(self, held: Rows, predictions: np.ndarray, share: float) -> None:
-        ends = self.around(held.features, predictions, share)
-        inside = int(((ends["low"] <= held.target) & (held.target <= ends["high"])).sum())
+    def checked(
+        self, features: pd.DataFrame, predictions: np.ndarray, share: float, held: Rows, tested: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """As `around`, with a warning if they fail on the held-out rows. One forest serves both."""
+        ends = self.around(pd.concat([held.features, features]), np.append(tested, predictions), share)
+        inside = int(holds({name: end[: len(held)] for name, end in ends.items()}, held.target).sum())
         # The ends are estimates too, so a sound interval's coverage varies more than a binomial.
         error = math.sqrt(share * (1 - share) * (1 / len(held) + 1 / len(self._errors)))
         if share - inside / len(held) > max(CLEAR * error, SHORTFALL):
@@ -55,6 +62,7 @@ class Intervals:
                 f"Intervals like these held only {inside:,} of the {len(held):,} held-out rows. "
                 "Errors may be larger in new rows than in old ones, so expect these to be too narrow."
             )
+        return {name: end[len(held) :] for name, end in ends.items()}
 
     def _expected_sizes(self, asked: np.ndarray) -> list[np.ndarray]:
         """Of the known errors, and of those in these rows."""

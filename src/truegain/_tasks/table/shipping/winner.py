@@ -91,9 +91,11 @@ class FittedWinner:
             return pd.concat([likeliest.mask(chances.isna().any(axis=1)), chances], axis=1)
         if intervals is None or share is None:
             return pd.DataFrame({"prediction": values})
-        if (tested := self.held_out_predictions) is not None:
-            intervals.warn_if_narrow(self.table.sides(0, self.finished.seed)[1], tested, share)
-        return pd.DataFrame({"prediction": values, **intervals.around(features, values, share)})
+        if (tested := self.held_out_predictions) is None:
+            ends = intervals.around(features, values, share)
+        else:
+            ends = intervals.checked(features, values, share, self.table.sides(0, self.finished.seed)[1], tested)
+        return pd.DataFrame({"prediction": values, **ends})
 
     def estimator(self) -> object:
         from truegain._tasks.table.shipping.estimator import fitted_estimator  # scikit-learn takes a second to import
