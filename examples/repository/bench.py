@@ -6,7 +6,8 @@ import time
 from tally import commonest, words_in
 
 draws = random.Random(0)
-text = " ".join(f"Word{draws.randrange(500)}," for _ in range(6_000))
+# Long, so that each slow loop costs far more than the swings in a busy machine's speed.
+text = " ".join(f"Word{draws.randrange(120)}," for _ in range(15_000))
 
 started = time.process_time()
 commonest(words_in(text), 10)
