@@ -5,6 +5,7 @@ import pytest
 import toys
 import truegain
 from folders import putting, repository, study
+from kit import cli, write
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -22,6 +23,20 @@ def test_one_long_stall_does_not_hide_a_gain(stalled_run):
     task = {"kind": "toys:Stopwatch", "seed": 1, "long_stall": stalled_run}
     run = truegain.run(toys.study(["0.5"], task=task), out="run")
     assert (run.result["winner"], run.result["confirmed"]) == (1, True)
+
+
+@pytest.mark.parametrize(("edit", "is_tie"), [("0.999", True), ("0.5", False), ("2.0", False)])
+def test_a_score_that_was_taken_from_the_leader_says_so(edit, is_tie):
+    plan = f"""
+        budget = 1
+        task = {{ kind = "toys:Stopwatch", seed = 2 }}
+        proposer = {{ kind = "toys:Listed", sources = ["{edit}"] }}
+    """
+    said = cli("run", write("study.toml", plan), "--out", "run")
+    scores = truegain.Run("run").trials.score
+    assert (scores[1] == scores[0]) == is_tie
+    assert ("trial 1: within the noise" in said.stderr) == is_tie
+    assert ("1 trial could not be told from the best so far" in " ".join(said.stdout.split())) == is_tie
 
 
 @pytest.mark.slow

@@ -24,6 +24,7 @@ class Stored:
     usage: Usage
     served: tuple[tuple[str, str], ...] = ()
     changed: tuple[str, ...] = ()  # the frozen files that were not as frozen, before or after it
+    is_tie: bool = False  # its timings could not be told from the leader's, whose score it was given
 
 
 @dataclass(slots=True)
@@ -65,6 +66,10 @@ class Trial:
     def dropped(self) -> bool:
         """From a race or a screening, so that its score is on fewer items than any other's."""
         return bool(self.outcome and not self.outcome.split.is_whole)
+
+    @property
+    def tied(self) -> bool:
+        return bool(self.outcome and self.outcome.is_tie)
 
     @property
     def status(self) -> str:

@@ -16,6 +16,8 @@ def on_choice(history: History, search: Search) -> Iterator[str]:
         yield _on_thrift(search)
     if search.stall:
         yield _on_stall(search.stall, search.info.search_items)
+    if ties := sum(trial.tied for trial in search.spent if trial.status == "ok"):
+        yield _on_ties(ties, search.info.repeats)
 
 
 def _on_thrift(search: Search) -> str:
@@ -34,4 +36,11 @@ def _on_stall(stall: Stall, items: int) -> str:
     return (
         f"The search stalled in noise: its last {stall.trials} scores cannot be told from trial {stall.since}'s. "
         f"On {counted(items, 'item')}, a gain below about {number(stall.luck, 2)} looks like luck."
+    )
+
+
+def _on_ties(ties: int, repeats: int) -> str:
+    return (
+        f"The timings of {counted(ties, 'trial')} could not be told from the best so far, whose score is shown "
+        f"instead. To find smaller gains, use a quieter machine, or --set repeats={2 * repeats}."
     )

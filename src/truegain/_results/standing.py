@@ -57,7 +57,9 @@ def ending(trial: Trial) -> str:
         return "being scored" if trial.proposed else "being proposed"
     if trial.status == "barred" and trial.outcome:
         return f"{'' if trial.dropped else 'barred, '}{trial.outcome.barred}"
-    return f"failed, {trial.error.rstrip('.')}" if trial.error else number(trial.score, 6)
+    if trial.error:
+        return f"failed, {trial.error.rstrip('.')}"
+    return "within the noise" if trial.tied else number(trial.score, 6)
 
 
 def tree(search: Search) -> Iterator[str]:

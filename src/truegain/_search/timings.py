@@ -38,7 +38,7 @@ def timed_against_leader(evaluator: Evaluator, search: Search, trial: Trial, spl
         if len(own) >= FEWEST_PAIRS and _is_settled(search.metric, theirs, own):
             return _summed(outcomes, leader.score * fmean(own) / fmean(theirs) if fmean(theirs) else fmean(own))
     unclear = f"In {len(own)} pairs it could not be told from trial {leader.number}, so it has that trial's score."
-    return replace(_summed(outcomes, leader.score), warnings=(*after.warnings, unclear))
+    return replace(_summed(outcomes, leader.score), warnings=(*after.warnings, unclear), is_tie=True)
 
 
 def _is_settled(metric: ItemMetric, theirs: list[float], own: list[float]) -> bool:
